@@ -1,0 +1,30 @@
+"""Every size limit, in one place. Work past a limit is refused before it starts."""
+
+from fenbu.errors import LimitError
+
+#: Scalar variables in one space.
+VARIABLES = 1_000_000
+
+#: Magnitude of a finite real bound, so that widths and steps cannot overflow.
+REAL_MAGNITUDE = 1e300
+
+#: Magnitude of an integer bound, so that widths fit in 64 bits.
+INTEGER_MAGNITUDE = 2**62 - 1
+
+#: Variables in a model that keeps a number for every pair of them (128 MiB a matrix).
+PAIRWISE_VARIABLES = 4096
+
+#: Entries in a population: points times variables.
+POPULATION_ENTRIES = 2**27
+
+#: Entries in one table of counts or probabilities.
+TABLE_ENTRIES = 2**24
+
+#: Points that the cache of a discrete run remembers (32 MiB).
+CACHED_POINTS = 1_500_000
+
+
+def require(amount: float, limit: float, what: str, remedy: str) -> None:
+    """Refuse work whose ``amount`` of ``what`` is past ``limit``."""
+    if amount > limit:
+        raise LimitError(f"{amount:,} {what} is past the limit of {limit:,}. {remedy}")

@@ -1,0 +1,1 @@
+"""Datasets, counts and information measures."""
