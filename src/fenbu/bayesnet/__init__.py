@@ -1,0 +1,26 @@
+"""Bayesian networks over discrete variables: the models, their scores and their learners."""
+
+from fenbu.bayesnet.graph import Graph
+from fenbu.bayesnet.greedy import greedy
+from fenbu.bayesnet.groups import MarginalProduct, MarginalProductLearner
+from fenbu.bayesnet.learner import NetworkLearner
+from fenbu.bayesnet.local import TreeNetwork, TreeNetworkLearner
+from fenbu.bayesnet.network import Network
+from fenbu.bayesnet.scores import DiscreteScore, Score
+from fenbu.bayesnet.trees import ChainLearner, ForestLearner, TreeLearner
+
+__all__ = [
+    "ChainLearner",
+    "DiscreteScore",
+    "ForestLearner",
+    "Graph",
+    "MarginalProduct",
+    "MarginalProductLearner",
+    "Network",
+    "NetworkLearner",
+    "Score",
+    "TreeLearner",
+    "TreeNetwork",
+    "TreeNetworkLearner",
+    "greedy",
+]

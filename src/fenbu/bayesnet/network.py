@@ -1,0 +1,143 @@
+"""A Bayesian network over discrete variables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+
+from fenbu import limits
+from fenbu.arrays import Array, Floats, Ints
+from fenbu.bayesnet.graph import Graph
+from fenbu.errors import InputError
+from fenbu.kernels import kernel
+from fenbu.models.display import counted, frozen, listing
+from fenbu.models.draws import pick, uniform_blocks
+from fenbu.stats.columns import Columns
+from fenbu.stats.counts import cell_of
+from fenbu.stats.dataset import Dataset, as_rows
+
+
+class Network:
+    """A graph, and each variable's distribution given its parents.
+
+    ``probabilities`` holds the tables end to end, each with the variable's own axis last.
+    """
+
+    def __init__(self, columns: Columns, graph: Graph, probabilities: Floats) -> None:
+        self.columns, self.graph = columns, graph
+        self._starts = _table_starts(columns, graph)
+        self.probabilities = frozen(np.ascontiguousarray(probabilities, np.float64))
+        if self.probabilities.shape != (self._starts[-1],):
+            raise InputError(f"This graph's tables hold {self._starts[-1]} probabilities in all.")
+
+    @classmethod
+    def fit(cls, graph: Graph, data: Dataset, prior: float = 1.0) -> "Network":
+        """Estimate the tables from counts, with ``prior`` added to every cell."""
+        starts = _table_starts(data.columns, graph)
+        tables = np.full(starts[-1], float(prior))
+        _estimate(data.rows, data.columns.offsets, graph.table, graph.degrees, starts, tables)
+        return cls(data.columns, graph, tables)
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        """Every (parent, child), by name."""
+        return self.graph.named_edges(self.columns.names)
+
+    def table(self, name: str) -> Floats:
+        """P(variable | parents), with an axis for each parent and then its own."""
+        node = self.columns.index(name)
+        shape = self.columns.arities[[*self.graph.parents(node), node]]
+        return self.probabilities[self._starts[node] : self._starts[node + 1]].reshape(shape)
+
+    def sample(self, n: int, rng: Generator) -> Array:
+        rows = np.empty((n, len(self.columns)), self.columns.dtype)
+        for block, uniforms in uniform_blocks(rows, rng):
+            _sample_ancestrally(block, *self._arrays(), self.graph.order, uniforms)
+        return rows
+
+    def log_prob(self, x: ArrayLike) -> Floats:
+        rows = as_rows(x, self.columns)
+        logs = np.zeros(len(rows))
+        _add_log_probabilities(rows, *self._arrays(), logs)
+        return logs
+
+    def _arrays(self) -> tuple[Ints, Ints, Ints, Ints, Floats]:
+        graph = self.graph
+        return self.columns.offsets, graph.table, graph.degrees, self._starts, self.probabilities
+
+    def __repr__(self) -> str:
+        return describe(self.graph, self.columns.names)
+
+
+def describe(graph: Graph, names: Sequence[str], detail: str = "") -> str:
+    """A network's size, then each variable that has parents."""
+    children = [node for node in graph.order.tolist() if graph.degrees[node]]
+    lines = (
+        f"{names[node]} <- {', '.join(names[parent] for parent in graph.parents(node))}"
+        for node in children
+    )
+    sizes = f"{counted(len(names), 'variable')}, {counted(graph.degrees.sum(), 'edge')}"
+    return listing(f"Bayesian network of {sizes}{detail}", lines, len(children))
+
+
+def _table_starts(columns: Columns, graph: Graph) -> Ints:
+    if len(graph) != len(columns) or not columns.arities.all():
+        raise InputError("A network needs one discrete column for each node of its graph.")
+    used = np.arange(graph.table.shape[1]) < graph.degrees[:, None]
+    arities = columns.arities.astype(np.float64)
+    sizes = np.where(used, arities[graph.table], 1.0).prod(axis=1) * arities
+    remedy = f"Give {columns.names[sizes.argmax()]} fewer parents."
+    limits.require(int(sizes.max()), limits.TABLE_ENTRIES, "table entries", remedy)
+    return np.concatenate(([0], np.cumsum(sizes.astype(np.int64))))
+
+
+@kernel
+def _estimate(
+    rows: Array, offsets: Ints, table: Ints, degrees: Ints, starts: Ints, tables: Floats
+) -> None:
+    for node in range(len(degrees)):
+        parents, arity = table[node, : degrees[node]], offsets[node + 1] - offsets[node]
+        for r in range(len(rows)):
+            tables[starts[node] + cell_of(rows, r, offsets, parents) * arity + rows[r, node]] += 1
+        for start in range(starts[node], starts[node + 1], arity):
+            total = 0.0
+            for k in range(start, start + arity):
+                total += tables[k]
+            for k in range(start, start + arity):
+                tables[k] = tables[k] / total if total else 1 / arity
+
+
+@kernel
+def _sample_ancestrally(
+    rows: Array,
+    offsets: Ints,
+    table: Ints,
+    degrees: Ints,
+    starts: Ints,
+    tables: Floats,
+    order: Ints,
+    uniforms: Floats,
+) -> None:
+    for node in order:
+        parents, arity = table[node, : degrees[node]], offsets[node + 1] - offsets[node]
+        for r in range(len(rows)):
+            start = starts[node] + cell_of(rows, r, offsets, parents) * arity
+            rows[r, node] = pick(tables, start, arity, uniforms[r, node])
+
+
+@kernel
+def _add_log_probabilities(
+    rows: Array,
+    offsets: Ints,
+    table: Ints,
+    degrees: Ints,
+    starts: Ints,
+    tables: Floats,
+    out: Floats,
+) -> None:
+    for node in range(len(degrees)):
+        parents, arity = table[node, : degrees[node]], offsets[node + 1] - offsets[node]
+        for r in range(len(rows)):
+            start = starts[node] + cell_of(rows, r, offsets, parents) * arity
+            out[r] += np.log(tables[start + rows[r, node]])

@@ -1,0 +1,28 @@
+"""Probability distributions, and the learners that fit them."""
+
+from fenbu.models.bins import Binned, BinnedLearner
+from fenbu.models.factors import Factors
+from fenbu.models.gaussian import Gaussian
+from fenbu.models.linkage import LinkageTree
+from fenbu.models.marginals import Marginals
+from fenbu.models.markov import MarkovLearner, MarkovNetwork
+from fenbu.models.protocols import Learner, Model
+from fenbu.models.univariate import MarginalLearner
+from fenbu.stats.columns import Columns
+from fenbu.stats.dataset import Dataset
+
+__all__ = [
+    "Binned",
+    "BinnedLearner",
+    "Columns",
+    "Dataset",
+    "Factors",
+    "Gaussian",
+    "Learner",
+    "LinkageTree",
+    "MarginalLearner",
+    "Marginals",
+    "MarkovLearner",
+    "MarkovNetwork",
+    "Model",
+]
