@@ -1,0 +1,54 @@
+"""Learn a probability distribution, then use it."""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from fenbu.errors import (
+    FenbuError,
+    ImpossibleEvidence,
+    InputError,
+    Interrupted,
+    LimitError,
+    ObjectiveError,
+)
+from fenbu.optimize.asktell import Optimizer, optimizer
+from fenbu.optimize.driver import maximize, minimize
+from fenbu.optimize.result import Result
+from fenbu.spaces import Binary, Categorical, Integer, Permutation, Real, Space
+
+if TYPE_CHECKING:
+    from fenbu import bayesnet, methods, models, problems
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Binary",
+    "Categorical",
+    "FenbuError",
+    "ImpossibleEvidence",
+    "InputError",
+    "Integer",
+    "Interrupted",
+    "LimitError",
+    "ObjectiveError",
+    "Optimizer",
+    "Permutation",
+    "Real",
+    "Result",
+    "Space",
+    "bayesnet",
+    "maximize",
+    "methods",
+    "minimize",
+    "models",
+    "optimizer",
+    "problems",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # The subpackages import Numba, so they load on first use.
+    if name in __all__:
+        return importlib.import_module(f"fenbu.{name}")
+    raise AttributeError(f"module 'fenbu' has no attribute {name!r}")

@@ -1,0 +1,46 @@
+"""Search methods with their settings, and the parts to build your own from."""
+
+from fenbu.optimize.auto import Auto
+from fenbu.optimize.cmaes.methods import CMAES, SepCMAES
+from fenbu.optimize.discrete.compact import CGA
+from fenbu.optimize.discrete.gomea import GOMEA
+from fenbu.optimize.discrete.pyramid import P3
+from fenbu.optimize.discrete.recipes import BMDA, BOA, COMIT, EBNA, ECGA, HBOA, LFDA, MOA
+from fenbu.optimize.eda.loop import EDA
+from fenbu.optimize.eda.recipes import MIMIC, PBIL, UMDA
+from fenbu.optimize.eda.replacement import Elitist, Generational, Population, RestrictedTournament
+from fenbu.optimize.eda.selection import Tournament, Truncation
+from fenbu.optimize.method import Context, Method, Search
+from fenbu.optimize.restarts import BIPOP, IPOP
+
+__all__ = [
+    "BIPOP",
+    "BMDA",
+    "BOA",
+    "CGA",
+    "CMAES",
+    "COMIT",
+    "EBNA",
+    "ECGA",
+    "EDA",
+    "GOMEA",
+    "HBOA",
+    "IPOP",
+    "LFDA",
+    "MIMIC",
+    "MOA",
+    "P3",
+    "PBIL",
+    "UMDA",
+    "Auto",
+    "Context",
+    "Elitist",
+    "Generational",
+    "Method",
+    "Population",
+    "RestrictedTournament",
+    "Search",
+    "SepCMAES",
+    "Tournament",
+    "Truncation",
+]

@@ -1,0 +1,1 @@
+"""Black-box optimisation: the driver, and the methods that it runs."""

@@ -1,0 +1,87 @@
+"""Remembering a discrete objective's values, so that no point is paid for twice."""
+
+import numpy as np
+from numpy.random import Generator
+
+from fenbu import limits
+from fenbu.arrays import Array, Floats, Ints
+from fenbu.kernels import kernel
+from fenbu.optimize.method import Search
+from fenbu.spaces import Space
+
+# A search is stuck once it has long asked for more than this many known points per new one.
+_HITS_PER_NEW_POINT = 50
+
+
+class Cache:
+    """A hash table from 64-bit fingerprints of points to values. When full, it starts afresh.
+
+    Two points that shared a fingerprint could mislead the search but not the result, which comes
+    from real evaluations only.
+    """
+
+    def __init__(self, space: Space, budget: int | None) -> None:
+        self._space = space
+        self._multipliers = np.random.default_rng(0).bit_generator.random_raw(space.dimension)
+        expected = min(space.cardinality, 8 * budget if budget else np.inf)
+        self._reset(int(min(max(expected, 256), limits.CACHED_POINTS)))
+
+    def _reset(self, capacity: int) -> None:
+        slots = 1 << (capacity * 4 // 3).bit_length()
+        self._keys, self._values = np.zeros(slots, np.uint64), np.zeros(slots)
+        self._capacity, self.size = capacity, 0
+
+    def filter(self, search: Search) -> Search:
+        """``search``, asking only for points not seen before. It ends early if it is stuck."""
+        space, values, debt = self._space, None, 0
+        patience = min(20 * space.cardinality, 10_000 + 100 * space.dimension)
+        while debt <= patience and self.size < space.cardinality:
+            try:
+                points = np.ascontiguousarray(search.send(values), space.dtype)  # type: ignore[arg-type]
+            except StopIteration as end:
+                return str(end.value)
+            if min(self.size + len(points), space.cardinality) > self._capacity:
+                self._reset(max(limits.CACHED_POINTS, len(points)))
+            slots, new = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
+            count = _claim(points, self._multipliers, self._keys, slots, new)
+            self.size += count
+            answers = yield points if count == len(points) else points.take(new[:count], axis=0)
+            values = np.empty(len(points))
+            _exchange(self._values, slots, new, answers, values)
+            debt = max(0, debt + len(points) - (1 + _HITS_PER_NEW_POINT) * count)
+        return "the method repeats points that it has already evaluated"
+
+
+def sweep(space: Space, rng: Generator) -> Search:
+    """Random points without end. Behind a cache, they finish off a small space."""
+    while True:
+        yield space.sample(int(min(space.cardinality, 1024)), rng)
+
+
+@kernel
+def _claim(points: Array, multipliers: Array, keys: Array, slots: Ints, new: Ints) -> int:
+    """Find or make each point's slot. List the points that were not there, and count them."""
+    count, mask = 0, len(keys) - 1
+    for r in range(len(points)):
+        key = np.uint64(0)
+        for j in range(points.shape[1]):
+            key += np.uint64(points[r, j]) * multipliers[j]
+        key = (key ^ (key >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        slot = np.int64(key >> np.uint64(32)) & mask
+        key |= np.uint64(1)  # Zero marks an empty slot.
+        while keys[slot] and keys[slot] != key:
+            slot = (slot + 1) & mask
+        if not keys[slot]:
+            keys[slot], new[count] = key, r
+            count += 1
+        slots[r] = slot
+    return count
+
+
+@kernel
+def _exchange(stored: Floats, slots: Ints, new: Ints, answers: Floats, values: Floats) -> None:
+    """Store the new points' ``answers``, then read out every point's value."""
+    for i in range(len(answers)):
+        stored[slots[new[i]]] = answers[i]
+    for r in range(len(slots)):
+        values[r] = stored[slots[r]]

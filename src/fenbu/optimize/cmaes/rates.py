@@ -1,0 +1,47 @@
+"""The weights and learning rates of CMA-ES, from the tutorial's table 1."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fenbu.arrays import Floats
+
+
+class Rates(NamedTuple):
+    """``weights`` go by rank, and are negative past the ``parents`` best: the active update."""
+
+    weights: Floats
+    parents: int
+    mu_eff: float
+    c_sigma: float
+    d_sigma: float
+    c_c: float
+    c_1: float
+    c_mu: float
+
+
+def default_population(dimension: int) -> int:
+    """Equation 48."""
+    return 4 + int(3 * math.log(dimension))
+
+
+def rates_for(n: int, population: int, diagonal: bool) -> Rates:
+    """The defaults for ``n`` variables. A diagonal has fewer entries, so it learns faster."""
+    raw = math.log((population + 1) / 2) - np.log(np.arange(1, population + 1))  # (49)
+    parents = population // 2
+    good, bad = raw[:parents], np.minimum(raw[parents:], 0.0)
+    mu_eff = good.sum() ** 2 / (good @ good)
+    c_sigma = (mu_eff + 2) / (n + mu_eff + 5)  # (55)
+    d_sigma = 1 + 2 * max(0.0, math.sqrt((mu_eff - 1) / (n + 1)) - 1) + c_sigma
+    c_c = (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)  # (56)
+    boost = (n + 2) / 3 if diagonal else 1.0  # Ros and Hansen (2008)
+    c_1 = boost * 2 / ((n + 1.3) ** 2 + mu_eff)  # (57)
+    c_mu = min(1 - c_1, boost * 2 * (mu_eff - 1.75 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff))  # (58)
+    negative = min(
+        1 + c_1 / c_mu,  # (50)
+        1 + 2 * (bad.sum() ** 2 / (bad @ bad)) / (mu_eff + 2),  # (51)
+        (1 - c_1 - c_mu) / (n * c_mu),  # (52)
+    )
+    weights = np.concatenate((good / good.sum(), negative * bad / -bad.sum()))  # (53)
+    return Rates(weights, parents, mu_eff, c_sigma, d_sigma, c_c, c_1, c_mu)

@@ -1,0 +1,1 @@
+"""Methods for binary, categorical and integer variables."""

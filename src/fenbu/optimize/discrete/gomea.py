@@ -1,0 +1,54 @@
+"""Gene-pool optimal mixing."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from fenbu.models.linkage import LinkageTree
+from fenbu.optimize.discrete.fit import require_pairs
+from fenbu.optimize.discrete.mixing import mix
+from fenbu.optimize.eda.replacement import Population
+from fenbu.optimize.method import Context, Search
+from fenbu.optimize.populations import Evolution, first_points, sized
+from fenbu.spaces import Space
+from fenbu.stats.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class GOMEA:
+    """Optimal mixing over a linkage tree (Thierens and Bosman 2011), with forced improvement.
+
+    Choose it for unknown structure when evaluations run in parallel: its batches are wide.
+    """
+
+    population: int | None = None
+
+    def search(self, space: Space, rng: Generator, context: Context) -> Search:
+        require_pairs(self, space)
+        return sized(partial(_evolve, space, rng), self.population, 16, space, context)
+
+
+def _evolve(space: Space, rng: Generator, context: Context, size: int) -> Evolution:
+    points = first_points(size, space, rng, context)
+    values = yield points
+    idle, patience = 0, 1 + math.log10(size)
+    while (points != points[0]).any() and idle <= 2 * patience:
+        tree = LinkageTree(Dataset(points, space.columns), rng)
+        context.show(tree)
+        donors, record = points, values.min()
+        points, values = points.copy(), values.copy()
+        yield from mix(Population(points, values), donors, tree, rng)
+        idle = 0 if values.min() < record else idle + 1
+
+        # Points that mixing left as they were, or all once progress stalls, mix with the best.
+        best = values.argmin()
+        stuck = np.flatnonzero((points == donors).all(axis=1) | (idle > patience))
+        forced = Population(points[stuck], values[stuck])
+        yield from mix(forced, points[None, best], tree, rng, until_better=True)
+        improved = forced.values < values[stuck]
+        points[stuck] = np.where(improved[:, None], forced.points, points[best])
+        values[stuck] = np.where(improved, forced.values, values[best])
+        yield np.sort(values).item(size // 2)

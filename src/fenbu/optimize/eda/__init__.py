@@ -1,0 +1,1 @@
+"""Estimation of distribution algorithms: one loop, its parts, and the named recipes."""

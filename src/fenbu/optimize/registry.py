@@ -1,0 +1,50 @@
+"""The methods that have names. Every one passes the conformance suite in the tests."""
+
+import importlib
+from typing import NamedTuple
+
+from fenbu import checks
+from fenbu.errors import InputError
+from fenbu.optimize.method import Method
+from fenbu.spaces import Kind
+
+
+class Entry(NamedTuple):
+    """A class in `fenbu.methods`, and the kinds of space that it searches."""
+
+    class_name: str
+    kinds: tuple[Kind, ...]
+
+
+METHODS = {
+    "auto": Entry("Auto", ("discrete", "real")),
+    "umda": Entry("UMDA", ("discrete",)),
+    "pbil": Entry("PBIL", ("discrete",)),
+    "mimic": Entry("MIMIC", ("discrete",)),
+    "cga": Entry("CGA", ("discrete",)),
+    "comit": Entry("COMIT", ("discrete",)),
+    "bmda": Entry("BMDA", ("discrete",)),
+    "ecga": Entry("ECGA", ("discrete",)),
+    "boa": Entry("BOA", ("discrete",)),
+    "hboa": Entry("HBOA", ("discrete",)),
+    "ebna": Entry("EBNA", ("discrete",)),
+    "lfda": Entry("LFDA", ("discrete",)),
+    "moa": Entry("MOA", ("discrete",)),
+    "gomea": Entry("GOMEA", ("discrete",)),
+    "p3": Entry("P3", ("discrete",)),
+    "cma-es": Entry("CMAES", ("real",)),
+    "sep-cma-es": Entry("SepCMAES", ("real",)),
+}
+
+
+def resolve(method: str | Method) -> Method:
+    """The method with this name at its defaults, or ``method`` itself if it is one."""
+    if isinstance(method, str):
+        entry = METHODS[checks.one_of("method", method.lower(), METHODS)]
+        return getattr(importlib.import_module("fenbu.methods"), entry.class_name)()
+    if isinstance(method, type) or not hasattr(method, "search"):
+        raise InputError(
+            f"method must be a name or an object such as fenbu.methods.BOA(), "
+            f"not {checks.brief(method)}."
+        )
+    return method
