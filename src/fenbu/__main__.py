@@ -1,0 +1,5 @@
+"""``python -m fenbu`` is the ``fenbu`` command."""
+
+from fenbu.cli.app import main
+
+main()

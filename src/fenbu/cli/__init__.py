@@ -1,0 +1,1 @@
+"""The ``fenbu`` command: it parses, calls the library, and prints."""

@@ -1,0 +1,29 @@
+"""The list of commands, and how each one ends."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from fenbu import __version__
+from fenbu.cli.run import run
+from fenbu.errors import FenbuError
+
+app = App(
+    name="fenbu",
+    help="Learn a probability distribution, then use it.",
+    version=__version__,
+    result_action="return_value",
+)
+app.command(run)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input exits with 2 and Ctrl-C with 130, each without a traceback."""
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except (FenbuError, CycloptsError) as error:
+        print(f"fenbu: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
