@@ -7,6 +7,10 @@ import numpy as np
 
 from fenbu.arrays import Floats
 
+# The covariance learns this much faster than in the tutorial, which makes up for the lazy factor.
+# More would speed up ill-conditioned functions, and slow down asymmetric ones.
+_BOOST = 1.2
+
 
 class Rates(NamedTuple):
     """``weights`` go by rank, and are negative past the ``parents`` best: the active update."""
@@ -21,6 +25,15 @@ class Rates(NamedTuple):
     c_mu: float
 
 
+def epoch_length(n: int, rates: Rates) -> int:
+    """Generations for which the Cholesky factor may stay fixed.
+
+    The factor may miss a fifth of C. In many dimensions the active update is the tighter limit:
+    it must not drive C through zero in one epoch; compare (52).
+    """
+    return max(1, int(min(0.2, 2 / n) / (rates.c_1 + rates.c_mu)))
+
+
 def default_population(dimension: int) -> int:
     """Equation 48."""
     return 4 + int(3 * math.log(dimension))
@@ -32,10 +45,10 @@ def rates_for(n: int, population: int, diagonal: bool) -> Rates:
     parents = population // 2
     good, bad = raw[:parents], np.minimum(raw[parents:], 0.0)
     mu_eff = good.sum() ** 2 / (good @ good)
-    c_sigma = (mu_eff + 2) / (n + mu_eff + 5)  # (55)
+    c_sigma = (mu_eff + 2) / (n + mu_eff + 3)  # (55), a little faster
     d_sigma = 1 + 2 * max(0.0, math.sqrt((mu_eff - 1) / (n + 1)) - 1) + c_sigma
     c_c = (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)  # (56)
-    boost = (n + 2) / 3 if diagonal else 1.0  # Ros and Hansen (2008)
+    boost = (n + 2) / 3 if diagonal else _BOOST  # Ros and Hansen (2008)
     c_1 = boost * 2 / ((n + 1.3) ** 2 + mu_eff)  # (57)
     c_mu = min(1 - c_1, boost * 2 * (mu_eff - 1.75 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff))  # (58)
     negative = min(

@@ -30,7 +30,7 @@ WATCH = [
 ]
 
 # Values within this share of each other count as equal, after this many generations in a row.
-_TOLERANCE, _FLAT_GENERATIONS = 1e-13, 12
+_TOLERANCE, _FLAT_GENERATIONS = 2e-15, 12
 
 
 def start_watch(dimension: int, population: int) -> tuple[float, ...]:

@@ -15,7 +15,7 @@ from fenbu.models.gaussian import Gaussian
 from fenbu.optimize.box import box_of, fold, unfold
 from fenbu.optimize.cmaes.covariance import DiagonalCovariance, FullCovariance
 from fenbu.optimize.cmaes.normals import normal_batches
-from fenbu.optimize.cmaes.rates import Rates, rates_for
+from fenbu.optimize.cmaes.rates import Rates, epoch_length, rates_for
 from fenbu.optimize.cmaes.stopping import REASONS, WATCH, reason_to_stop, start_watch
 from fenbu.optimize.method import Context, Search
 from fenbu.spaces import Space
@@ -52,8 +52,7 @@ def evolve(
         return Gaussian(mean[0], factor, space.columns)
 
     context.publish(model)
-    # As many generations as keep C positive definite under the active update; compare (52).
-    epoch = max(1, int(1 / (n * (rates.c_1 + rates.c_mu))))
+    epoch = epoch_length(n, rates)
     decay = 1 - epoch * (rates.c_1 + rates.c_mu * rates.weights.sum())
     grow = np.empty((epoch * (rates.parents + 1), n))
     shrink = np.empty((epoch * (population - rates.parents), n))
