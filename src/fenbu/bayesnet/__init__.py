@@ -1,5 +1,6 @@
 """Bayesian networks over discrete variables: the models, their scores and their learners."""
 
+from fenbu.bayesnet.gaussian import GaussianNetwork, GaussianScore
 from fenbu.bayesnet.graph import Graph
 from fenbu.bayesnet.greedy import greedy
 from fenbu.bayesnet.groups import MarginalProduct, MarginalProductLearner
@@ -13,6 +14,8 @@ __all__ = [
     "ChainLearner",
     "DiscreteScore",
     "ForestLearner",
+    "GaussianNetwork",
+    "GaussianScore",
     "Graph",
     "MarginalProduct",
     "MarginalProductLearner",

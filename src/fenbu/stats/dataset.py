@@ -12,6 +12,7 @@ from fenbu.arrays import Array, Floats, Ints
 from fenbu.errors import InputError
 from fenbu.stats.columns import Columns
 from fenbu.stats.counts import histogram, pack, plane_counts, row_set
+from fenbu.stats.moments import Moments, moments
 
 
 def as_rows(rows: ArrayLike, columns: Columns) -> Array:
@@ -67,6 +68,11 @@ class Dataset:
     def marginal_counts(self) -> Ints:
         """How many rows hold each code of each column, laid end to end."""
         return plane_counts(self.rows, self.columns.offsets)
+
+    @cached_property
+    def moments(self) -> Moments:
+        """The columns' means, deviations and correlations."""
+        return moments(self.rows.astype(np.float64, copy=False))
 
     @cached_property
     def xlogx(self) -> Floats:
