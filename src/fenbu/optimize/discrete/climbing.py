@@ -1,12 +1,14 @@
-"""First-improvement hill climbing, for several points in lockstep."""
+"""First-improvement hill climbing."""
 
 from collections.abc import Generator as Steps
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
 from fenbu.arrays import Array, Floats, Ints
 from fenbu.kernels import kernel
+from fenbu.optimize.discrete.edits import BETTER, try_edits
 from fenbu.optimize.eda.replacement import Population
 from fenbu.stats.columns import Columns
 
@@ -31,55 +33,39 @@ def single_moves(columns: Columns) -> Ints:
     return np.array(moves, dtype=np.int64)
 
 
-def climb(population: Population, moves: Ints, rng: Generator) -> Steps[Array, Floats, None]:
-    """Improve ``population`` in place, until none of ``moves`` improves any point."""
-    points, values = population
-    orders = rng.permuted(np.tile(np.arange(len(moves)), (len(points), 1)), axis=1)
-    # For each point: the moves tried so far, and that count at its last improvement.
-    tried, owners = np.zeros((len(points), 2), np.int64), np.zeros(len(points), np.int64)
+def sweep(
+    population: Population, moves: Ints, rng: Generator, keep: int = BETTER, lanes: int = 1
+) -> Steps[Array, Floats, None]:
+    """Try each of ``moves`` once, in random order, on each point of ``population``, in place."""
+    orders = rng.random((len(population.points), len(moves))).argsort(axis=1)
+    return try_edits(population, partial(_move, population.points, moves, orders), keep, lanes)
+
+
+def climb(
+    population: Population, moves: Ints, rng: Generator, keep: int = BETTER, lanes: int = 1
+) -> Steps[Array, Floats, None]:
+    """`sweep` until it brings no improvement."""
     while True:
-        trials = np.empty_like(points)
-        count = _propose(points, moves, orders, tried, owners, trials)
-        if not count:
+        before = population.values.copy()
+        yield from sweep(population, moves, rng, keep, lanes)
+        if (population.values == before).all():
             return
-        outcomes = yield trials[:count]
-        _accept(points, values, trials, outcomes, owners, tried)
 
 
 @kernel
-def moved_code(code: int, step: int, modulus: int) -> int:
-    """The code after a move, or -1 if that is out of range."""
-    if modulus > 0:
-        return (code + step) % modulus
-    return code + step if -code <= step < -modulus - code else -1
-
-
-@kernel
-def _propose(
-    points: Array, moves: Ints, orders: Ints, tried: Ints, owners: Ints, trials: Array
+def _move(
+    points: Array, moves: Ints, orders: Ints, lanes: int, turns: Ints, owners: Ints, trials: Array
 ) -> int:
     count = 0
     for k in range(len(points)):
-        code = -1
-        while code < 0 and tried[k, 0] < tried[k, 1] + len(moves):
-            move = moves[orders[k, tried[k, 0] % len(moves)]]
-            code = moved_code(points[k, move[0]], move[1], move[2])
-            tried[k, 0] += 1
-        if code >= 0:
-            for j in range(points.shape[1]):
-                trials[count, j] = points[k, j]
-            trials[count, move[0]], owners[count] = code, k
-            count += 1
+        full = count + lanes
+        while count < full and turns[k] < len(moves):
+            move = moves[orders[k, turns[k]]]
+            code, step, modulus = np.int64(points[k, move[0]]), move[1], move[2]
+            turns[k] += 1
+            if modulus > 0 or -code <= step < -modulus - code:
+                for j in range(points.shape[1]):
+                    trials[count, j] = points[k, j]
+                trials[count, move[0]] = (code + step) % modulus if modulus > 0 else code + step
+                owners[count], count = k, count + 1
     return count
-
-
-@kernel
-def _accept(
-    points: Array, values: Floats, trials: Array, outcomes: Floats, owners: Ints, tried: Ints
-) -> None:
-    for t in range(len(outcomes)):
-        k = owners[t]
-        if outcomes[t] < values[k]:
-            values[k], tried[k, 1] = outcomes[t], tried[k, 0]
-            for j in range(points.shape[1]):
-                points[k, j] = trials[t, j]

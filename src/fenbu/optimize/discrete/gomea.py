@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from fenbu.models.linkage import LinkageTree
+from fenbu.optimize.discrete.edits import FIRST_BETTER
 from fenbu.optimize.discrete.fit import require_pairs
 from fenbu.optimize.discrete.mixing import mix
 from fenbu.optimize.eda.replacement import Population
@@ -47,7 +48,7 @@ def _evolve(space: Space, rng: Generator, context: Context, size: int) -> Evolut
         best = values.argmin()
         stuck = np.flatnonzero((points == donors).all(axis=1) | (idle > patience))
         forced = Population(points[stuck], values[stuck])
-        yield from mix(forced, points[None, best], tree, rng, until_better=True)
+        yield from mix(forced, points[None, best], tree, rng, keep=FIRST_BETTER)
         improved = forced.values < values[stuck]
         points[stuck] = np.where(improved[:, None], forced.points, points[best])
         values[stuck] = np.where(improved, forced.values, values[best])

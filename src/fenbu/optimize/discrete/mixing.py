@@ -1,9 +1,7 @@
-"""Optimal mixing: try each linked cluster from a donor, and keep it unless the point gets worse.
-
-All points mix in lockstep, one trial each per batch, which makes the batches wide.
-"""
+"""Optimal mixing: try each linked cluster from a donor, and keep it unless the point gets worse."""
 
 from collections.abc import Generator as Steps
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +9,7 @@ from numpy.random import Generator
 from fenbu.arrays import Array, Floats, Ints
 from fenbu.kernels import kernel
 from fenbu.models.linkage import LinkageTree
+from fenbu.optimize.discrete.edits import NO_WORSE, try_edits
 from fenbu.optimize.eda.replacement import Population
 
 
@@ -20,64 +19,52 @@ def mix(
     tree: LinkageTree,
     rng: Generator,
     *,
-    smallest_first: bool = False,
-    search_donors: bool = False,
-    until_better: bool = False,
+    thorough: bool = False,
+    keep: int = NO_WORSE,
+    lanes: int = 1,
 ) -> Steps[Array, Floats, None]:
-    """Improve ``population`` in place.
+    """Improve ``population`` in place, with the clusters in random order and a donor for each.
 
-    Args:
-        smallest_first: the order of the clusters. Otherwise it is random.
-        search_donors: if a donor has nothing new for a cluster, look for one that has.
-        until_better: keep only a strict improvement, and end with the first.
+    ``thorough`` is P3's way: small clusters go first, and if a donor has nothing new for a cluster,
+    the others are searched. For ``keep`` and ``lanes``, see `fenbu.optimize.discrete.edits`.
     """
-    points, values = population
-    keys = rng.random((len(points), len(tree.spans)))
-    if smallest_first:
+    keys = rng.random((len(population.points), len(tree.spans)))
+    if thorough:
         keys += tree.spans[:, 1] - tree.spans[:, 0]
-    # For each point and turn: the cluster, and the first donor to try.
     plan = np.stack((keys.argsort(axis=1), rng.integers(len(donors), size=keys.shape)), axis=2)
-    tries = len(donors) if search_donors else 1
-    turns, owners = np.zeros(len(points), np.int64), np.zeros(len(points), np.int64)
-    while True:
-        trials = np.empty_like(points)
-        count = _propose(
-            points, donors, tree.members, tree.spans, plan, tries, turns, owners, trials
-        )
-        if not count:
-            return
-        outcomes = yield trials[:count]
-        _accept(points, values, trials, outcomes, owners, turns, until_better)
+    tries = len(donors) if thorough else 1
+    propose = partial(_donate, population.points, donors, tree.members, tree.spans, plan, tries)
+    return try_edits(population, propose, keep, lanes)
 
 
 @kernel
-def _propose(
+def _donate(
     points: Array,
     donors: Array,
     members: Ints,
     spans: Ints,
     plan: Ints,
     tries: int,
+    lanes: int,
     turns: Ints,
     owners: Ints,
     trials: Array,
 ) -> int:
-    """Give each point its next trial that differs from it, and count the trials."""
+    """``plan[k, turn]`` is point k's cluster for that turn, and the first donor to try."""
     count = 0
     for k in range(len(points)):
-        donor = -1
-        while donor < 0 and turns[k] < len(spans):
+        full = count + lanes
+        while count < full and turns[k] < len(spans):
             cluster, first = plan[k, turns[k], 0], plan[k, turns[k], 1]
             moved = members[spans[cluster, 0] : spans[cluster, 1]]
             donor = _differing_donor(points[k], donors, moved, first, tries)
             turns[k] += 1
-        if donor >= 0:
-            for j in range(points.shape[1]):
-                trials[count, j] = points[k, j]
-            for j in moved:
-                trials[count, j] = donors[donor, j]
-            owners[count] = k
-            count += 1
+            if donor >= 0:
+                for j in range(points.shape[1]):
+                    trials[count, j] = points[k, j]
+                for j in moved:
+                    trials[count, j] = donors[donor, j]
+                owners[count], count = k, count + 1
     return count
 
 
@@ -89,23 +76,3 @@ def _differing_donor(point: Array, donors: Array, moved: Ints, donor: int, tries
                 return donor
         donor = donor + 1 if donor + 1 < len(donors) else 0
     return -1
-
-
-@kernel
-def _accept(
-    points: Array,
-    values: Floats,
-    trials: Array,
-    outcomes: Floats,
-    owners: Ints,
-    turns: Ints,
-    until_better: bool,
-) -> None:
-    for t in range(len(outcomes)):
-        k = owners[t]
-        if outcomes[t] < values[k] or (outcomes[t] == values[k] and not until_better):
-            values[k] = outcomes[t]
-            for j in range(points.shape[1]):
-                points[k, j] = trials[t, j]
-            if until_better:
-                turns[k] = 1 << 62

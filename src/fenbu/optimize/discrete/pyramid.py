@@ -58,9 +58,7 @@ class Pyramid:
             tree, before = self._trees[height], climbers.values.copy()
             self._context.show(tree)
             donors = self._levels[height]
-            yield from mix(
-                climbers, donors, tree, self._rng, smallest_first=True, search_donors=True
-            )
+            yield from mix(climbers, donors, tree, self._rng, thorough=True)
             risen, height = climbers.points[climbers.values < before], height + 1
 
     def _add(self, points: Array, height: int) -> bool:
