@@ -23,6 +23,18 @@ TABLE_ENTRIES = 2**24
 #: Points that the cache of a discrete run remembers (32 MiB).
 CACHED_POINTS = 1_500_000
 
+#: Cities of a travelling salesman problem, given by their coordinates.
+CITIES = 200_000
+
+#: Operations of a job shop or a flow shop: jobs times machines.
+OPERATIONS = 20_000
+
+#: Items to pack into bins or into a knapsack.
+ITEMS = 100_000
+
+#: Bytes of an instance file.
+INSTANCE_BYTES = 2**27
+
 
 def require(amount: float, limit: float, what: str, remedy: str) -> None:
     """Refuse work whose ``amount`` of ``what`` is past ``limit``."""

@@ -25,13 +25,16 @@ class LinkageTree:
     Cluster k is ``members[spans[k, 0] : spans[k, 1]]``. The whole is left out, as are the parts of
     an inseparable cluster. The tree says what to move together, and is no distribution by itself:
     `sample` and `log_prob` are those of the data's marginals.
+
+    ``distances`` is a matrix to cluster by instead, from 0 for inseparable to 1. It is overwritten.
     """
 
-    def __init__(self, data: Dataset, rng: Generator) -> None:
-        self.columns, self._data = data.columns, data
-        bins, size = Bins.coarse(data), len(data.columns)
-        distances = pair_entropies(bins.assign(data.rows) if len(bins.wide) else data)
-        _to_distances(distances)
+    def __init__(self, data: Dataset, rng: Generator, distances: Floats | None = None) -> None:
+        self.columns, self._data, size = data.columns, data, len(data.columns)
+        if distances is None:
+            bins = Bins.coarse(data)
+            distances = pair_entropies(bins.assign(data.rows) if len(bins.wide) else data)
+            _to_distances(distances)
         children, heights = np.zeros((2 * size - 1, 2), np.int64), np.zeros(2 * size - 1)
         _cluster(distances, rng.permutation(size), children, heights)
         self.members, spans = np.zeros(size, np.int64), np.zeros((2 * size - 1, 2), np.int64)

@@ -27,12 +27,15 @@ class Context:
         width: the number of points that cost about as much as one, so are worth asking for at once.
         publish: takes a function that returns the model behind the next batches. The one in force
             when the best point is found is called later, for ``result.model``.
+        evaluated: takes the batch just yielded, and returns the points that its values belong to.
+            They differ where a repair or a local search stepped in.
     """
 
     x0: Array | None = None
     budget: int | None = None
     width: int = 1
     publish: Callable[[Callable[[], Any]], None] = lambda source: None
+    evaluated: Callable[[Array], Array] = lambda batch: batch
 
     def show(self, model: Any) -> None:
         """Publish a model that is already built."""

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from fenbu.models.linkage import LinkageTree
-from fenbu.optimize.discrete.edits import FIRST_BETTER
 from fenbu.optimize.discrete.fit import require_pairs
-from fenbu.optimize.discrete.mixing import mix
+from fenbu.optimize.discrete.mixing import generation
 from fenbu.optimize.eda.replacement import Population
 from fenbu.optimize.method import Context, Search
 from fenbu.optimize.populations import Evolution, first_points, sized
@@ -39,17 +38,8 @@ def _evolve(space: Space, rng: Generator, context: Context, size: int) -> Evolut
     while (points != points[0]).any() and idle <= 2 * patience:
         tree = LinkageTree(Dataset(points, space.columns), rng)
         context.show(tree)
-        donors, record = points, values.min()
-        points, values = points.copy(), values.copy()
-        yield from mix(Population(points, values), donors, tree, rng)
+        record = values.min()
+        parents = Population(points, values)
+        points, values = yield from generation(parents, tree, rng, stalled=idle + 1 > patience)
         idle = 0 if values.min() < record else idle + 1
-
-        # Points that mixing left as they were, or all once progress stalls, mix with the best.
-        best = values.argmin()
-        stuck = np.flatnonzero((points == donors).all(axis=1) | (idle > patience))
-        forced = Population(points[stuck], values[stuck])
-        yield from mix(forced, points[None, best], tree, rng, keep=FIRST_BETTER)
-        improved = forced.values < values[stuck]
-        points[stuck] = np.where(improved[:, None], forced.points, points[best])
-        values[stuck] = np.where(improved, forced.values, values[best])
         yield np.sort(values).item(size // 2)

@@ -9,8 +9,27 @@ from numpy.random import Generator
 from fenbu.arrays import Array, Floats, Ints
 from fenbu.kernels import kernel
 from fenbu.models.linkage import LinkageTree
-from fenbu.optimize.discrete.edits import NO_WORSE, try_edits
+from fenbu.optimize.discrete.edits import FIRST_BETTER, NO_WORSE, try_edits
 from fenbu.optimize.eda.replacement import Population
+
+
+def generation(
+    parents: Population, tree: LinkageTree, rng: Generator, stalled: bool
+) -> Steps[Array, Floats, Population]:
+    """GOMEA's generation: every point mixes with the parents, then improvement is forced."""
+    points, values = parents.points.copy(), parents.values.copy()
+    yield from mix(Population(points, values), parents.points, tree, rng)
+
+    # Points that mixing left as they were, or all once progress stalls, mix with the best.
+    best = values.argmin()
+    stalled = stalled and values[best] >= parents.values.min()
+    stuck = np.flatnonzero((points == parents.points).all(axis=1) | stalled)
+    forced = Population(points[stuck], values[stuck])
+    yield from mix(forced, points[None, best], tree, rng, keep=FIRST_BETTER)
+    improved = forced.values < values[stuck]
+    points[stuck] = np.where(improved[:, None], forced.points, points[best])
+    values[stuck] = np.where(improved, forced.values, values[best])
+    return Population(points, values)
 
 
 def mix(
