@@ -20,6 +20,18 @@ POPULATION_ENTRIES = 2**27
 #: Entries in one table of counts or probabilities.
 TABLE_ENTRIES = 2**24
 
+#: Entries in all the tables of a network, or of its junction tree (512 MiB).
+NETWORK_ENTRIES = 2**26
+
+#: Bytes in a network's file, once unzipped.
+NETWORK_FILE_BYTES = 2**28
+
+#: Variables in a search or a sum over every structure, which keeps d 2^d numbers.
+EXACT_STRUCTURE_VARIABLES = 20
+
+#: Cells in a table of simulated rows.
+SIMULATED_CELLS = 2**30
+
 #: Points that the cache of a discrete run remembers (32 MiB).
 CACHED_POINTS = 1_500_000
 
