@@ -25,9 +25,8 @@ class ChainLearner:
     prior: float = 1.0
 
     def fit(self, data: Dataset, previous: Network | None, rng: Generator) -> Network:
-        parents = np.full(len(data.columns), -1)
-        _link_chain(pair_entropies(data), rng.permutation(len(parents)), parents)
-        return Network.fit(_forest(parents), data, self.prior)
+        graph = chain(pair_entropies(data), rng.permutation(len(data.columns)))
+        return Network.fit(graph, data, self.prior)
 
 
 @dataclass(frozen=True)
@@ -58,6 +57,13 @@ class ForestLearner:
         statistic *= statistic >= critical[kind][:, kind]
         graph = spanning_forest(statistic, rng.permutation(len(data.columns)))
         return Network.fit(graph, data, self.prior)
+
+
+def chain(entropies: Floats, nodes: Ints) -> Graph:
+    """The path that always goes on by the least joint entropy. Ties go by ``nodes``."""
+    parents = np.full(len(nodes), -1)
+    _link_chain(entropies, nodes.copy(), parents)
+    return _forest(parents)
 
 
 def spanning_forest(weights: Floats, nodes: Ints) -> Graph:

@@ -29,14 +29,20 @@ class Moments(NamedTuple):
 def moments(rows: Floats) -> Moments:
     """The moments of (n, d) ``rows``, on any scale."""
     limits.require(rows.shape[1], limits.PAIRWISE_VARIABLES, "columns", "Use fewer columns.")
+    mean, deviations, standard = spread(rows)
+    correlations = standard.T @ standard
+    np.fill_diagonal(correlations, 1 + LEAST_RESIDUAL)
+    return Moments(mean, deviations, correlations)
+
+
+def spread(rows: Floats) -> tuple[Floats, Floats, Floats]:
+    """The means and deviations of `moments`, and the centred columns at length 1."""
     mean, deviations = np.zeros(rows.shape[1]), np.zeros(rows.shape[1])
     standard = np.empty(rows.shape)
     if not (len(rows) and np.isfinite(rows).all()):
         raise InputError("Fitting a Gaussian needs at least one row, and only finite numbers.")
     _standardize(rows, mean, deviations, standard)
-    correlations = standard.T @ standard
-    np.fill_diagonal(correlations, 1 + LEAST_RESIDUAL)
-    return Moments(mean, deviations, correlations)
+    return mean, deviations, standard
 
 
 @kernel
