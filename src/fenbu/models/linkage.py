@@ -15,8 +15,8 @@ from fenbu.models.univariate import MarginalLearner
 from fenbu.stats.dataset import Dataset
 from fenbu.stats.information import pair_entropies
 
-# Clusters this close always vary together, so neither is worth moving alone.
-_INSEPARABLE = 1e-9
+#: Clusters this close always vary together, so neither is worth moving alone.
+INSEPARABLE = 1e-9
 
 
 class LinkageTree:
@@ -32,15 +32,13 @@ class LinkageTree:
     def __init__(self, data: Dataset, rng: Generator, distances: Floats | None = None) -> None:
         self.columns, self._data, size = data.columns, data, len(data.columns)
         if distances is None:
-            bins = Bins.coarse(data)
-            distances = pair_entropies(bins.assign(data.rows) if len(bins.wide) else data)
-            _to_distances(distances)
+            distances = information_distances(data)
         children, heights = np.zeros((2 * size - 1, 2), np.int64), np.zeros(2 * size - 1)
         _cluster(distances, rng.permutation(size), children, heights)
         self.members, spans = np.zeros(size, np.int64), np.zeros((2 * size - 1, 2), np.int64)
         gaps = np.zeros(2 * size - 1)
         _lay_out(children, heights, self.members, spans, gaps)
-        useful = gaps + heights > _INSEPARABLE
+        useful = gaps + heights > INSEPARABLE
         useful[-1] = size == 1
         self.spans, self._gaps = spans[useful], gaps[useful]
 
@@ -67,9 +65,17 @@ class LinkageTree:
         return listing(f"Linkage tree of {size}, clearest groups first", lines, len(groups))
 
 
+def information_distances(data: Dataset) -> Floats:
+    """For each pair of columns, 0 if they are copies of each other and 1 if independent."""
+    bins = Bins.coarse(data)
+    distances = pair_entropies(bins.assign(data.rows) if len(bins.wide) else data)
+    _to_distances(distances)
+    return distances
+
+
 @kernel
 def _to_distances(entropies: Floats) -> None:
-    """Joint entropies become 1 - I / H: 0 for copies of each other, 1 for independent columns."""
+    """Joint entropies H become 1 - I / H, where I is the mutual information."""
     single = np.zeros(len(entropies))
     for i in range(len(single)):
         single[i] = entropies[i, i]

@@ -82,6 +82,7 @@ def _optimize(
         target=target,
         sign=sign,
         width=_VECTORIZED_WIDTH if checks.flag("vectorized", vectorized) else 1,
+        elastic=vectorized,
         restart=not open_ended or target is not None,
     )
     objective = Objective(f, run, skip, deadline)

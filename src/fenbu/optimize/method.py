@@ -29,6 +29,7 @@ class Context:
             when the best point is found is called later, for ``result.model``.
         evaluated: takes the batch just yielded, and returns the points that its values belong to.
             They differ where a repair or a local search stepped in.
+        elastic: whether narrower batches cost only overhead, and leave no worker idle.
     """
 
     x0: Array | None = None
@@ -36,6 +37,7 @@ class Context:
     width: int = 1
     publish: Callable[[Callable[[], Any]], None] = lambda source: None
     evaluated: Callable[[Array], Array] = lambda batch: batch
+    elastic: bool = False
 
     def show(self, model: Any) -> None:
         """Publish a model that is already built."""

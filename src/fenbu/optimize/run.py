@@ -34,6 +34,7 @@ class Run:
         target: float | None = None,
         sign: float = 1.0,
         width: int = 1,
+        elastic: bool = False,
         restart: bool = True,
     ) -> None:
         from fenbu.optimize.proposals import proposals  # Imports Numba.
@@ -53,7 +54,7 @@ class Run:
         self._latest_model: Callable[[], Any] | None = None
         self._best_model: Callable[[], Any] | None = None
         self._values: Any = None
-        context = Context(space.x0, self.budget, width, self._publish)
+        context = Context(space.x0, self.budget, width, self._publish, elastic=elastic)
         rng = np.random.default_rng(self.seed)
         self._send = proposals(resolve(method), space, rng, context, restart).send
 

@@ -1,12 +1,55 @@
-"""The default search of a discrete space."""
+"""The default search of a discrete space: one descent, then four arms that share the best point.
 
+Probing finds out whether the objective is a sparse sum, and if so solves it. A walk and jumps keep
+improving the best point, which is what a short budget can afford. The pyramid learns any other
+structure, and takes over as the walk and the jumps stop paying.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
 from numpy.random import Generator
 
-from fenbu.optimize.discrete.pyramid import P3
+from fenbu.models.univariate import MarginalLearner
+from fenbu.optimize.discrete.ascents import Ascents
+from fenbu.optimize.discrete.climbing import single_moves
+from fenbu.optimize.discrete.fit import pairs_fit
+from fenbu.optimize.discrete.jumps import Jumps
+from fenbu.optimize.discrete.modelling import Modelling
+from fenbu.optimize.discrete.portfolio import Arm, Elite, share
+from fenbu.optimize.discrete.walk import Walks
 from fenbu.optimize.method import Context, Search
+from fenbu.optimize.populations import first_points
 from fenbu.spaces import Space
+from fenbu.stats.dataset import Dataset
+
+# Where narrow batches waste little time, they start at this width, which wastes few evaluations.
+_NARROWEST = 16
 
 
 def discrete_search(space: Space, rng: Generator, context: Context) -> Search:
-    """Hill climbing and mixing."""
-    return P3().search(space, rng, context)
+    """Search any space of binary, categorical and integer variables."""
+    moves, widest = single_moves(space.columns), context.width
+    width = min(widest, _NARROWEST) if context.elastic else widest
+    context = replace(context, width=width)
+    start = first_points(1, space, rng, context)
+    elite = Elite(start[0], (yield start).item())
+    arms: list[Arm] = []
+    context.publish(lambda: _richest_model(arms, elite, space))
+
+    walks = Walks(elite, moves, rng, width)
+    yield from walks.first_descent()
+    arms += [Modelling(space, elite, rng, context), walks, Jumps(elite, moves, rng, width)]
+    if pairs_fit(space):
+        arms.append(Ascents(space, elite, moves, rng, context))
+    return (yield from share(arms, elite, width, widest))
+
+
+def _richest_model(arms: list[Arm], elite: Elite, space: Space) -> Any:
+    """What the first arm to know anything has learnt, or else where the latest best points lie."""
+    for arm in arms:
+        if arm.model is not None:
+            return arm.model
+    recent = Dataset(np.array(elite.recent), space.columns)
+    return MarginalLearner().fit(recent, None, np.random.default_rng(0))

@@ -53,6 +53,23 @@ def climb(
 
 
 @kernel
+def destination(code: int | np.int64, step: int, modulus: int) -> int:
+    """The code after a move, or -1 if that is out of range."""
+    if modulus > 0:
+        return int(code + step - modulus * (code + step >= modulus))
+    return int(code + step) if -code <= step < -modulus - code else -1
+
+
+@kernel
+def destinations(point: Array, moves: Ints) -> Ints:
+    """The `destination` of each of ``moves`` from ``point``."""
+    codes = np.empty(len(moves), np.int64)
+    for m in range(len(moves)):
+        codes[m] = destination(np.int64(point[moves[m, 0]]), moves[m, 1], moves[m, 2])
+    return codes
+
+
+@kernel
 def _move(
     points: Array, moves: Ints, orders: Ints, lanes: int, turns: Ints, owners: Ints, trials: Array
 ) -> int:
@@ -61,11 +78,11 @@ def _move(
         full = count + lanes
         while count < full and turns[k] < len(moves):
             move = moves[orders[k, turns[k]]]
-            code, step, modulus = np.int64(points[k, move[0]]), move[1], move[2]
+            code = destination(np.int64(points[k, move[0]]), move[1], move[2])
             turns[k] += 1
-            if modulus > 0 or -code <= step < -modulus - code:
+            if code >= 0:
                 for j in range(points.shape[1]):
                     trials[count, j] = points[k, j]
-                trials[count, move[0]] = (code + step) % modulus if modulus > 0 else code + step
+                trials[count, move[0]] = code
                 owners[count], count = k, count + 1
     return count
