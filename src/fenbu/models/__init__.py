@@ -6,6 +6,7 @@ from fenbu.models.gaussian import Gaussian
 from fenbu.models.linkage import LinkageTree
 from fenbu.models.marginals import Marginals
 from fenbu.models.markov import MarkovLearner, MarkovNetwork
+from fenbu.models.mixture import Mixture, MixtureLearner
 from fenbu.models.protocols import Learner, Model
 from fenbu.models.univariate import MarginalLearner
 from fenbu.stats.columns import Columns
@@ -24,5 +25,7 @@ __all__ = [
     "Marginals",
     "MarkovLearner",
     "MarkovNetwork",
+    "Mixture",
+    "MixtureLearner",
     "Model",
 ]
