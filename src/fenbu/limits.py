@@ -23,6 +23,18 @@ TABLE_ENTRIES = 2**24
 #: Entries in all the tables of a network, or of its junction tree (512 MiB).
 NETWORK_ENTRIES = 2**26
 
+#: Variables in one table of a network.
+TABLE_AXES = 32
+
+#: States of all the variables of a network together.
+STATES = 2**20
+
+#: Combinations of states in the answer to a joint query.
+JOINT_STATES = 2**20
+
+#: Free parameters in a Laplace approximation, which keeps a number for every pair of them.
+LAPLACE_PARAMETERS = 4096
+
 #: Bytes in a network's file, once unzipped.
 NETWORK_FILE_BYTES = 2**28
 
