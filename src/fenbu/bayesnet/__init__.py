@@ -1,5 +1,9 @@
 """Bayesian networks over discrete variables: the models, their scores and their learners."""
 
+from fenbu.bayesnet.building import LinearNode, Node, build
+from fenbu.bayesnet.equivalence import d_separated, equivalence_class, shd
+from fenbu.bayesnet.field import RandomField
+from fenbu.bayesnet.formats import read
 from fenbu.bayesnet.gaussian import GaussianNetwork, GaussianScore
 from fenbu.bayesnet.graph import Graph
 from fenbu.bayesnet.greedy import greedy
@@ -17,13 +21,21 @@ __all__ = [
     "GaussianNetwork",
     "GaussianScore",
     "Graph",
+    "LinearNode",
     "MarginalProduct",
     "MarginalProductLearner",
     "Network",
     "NetworkLearner",
+    "Node",
+    "RandomField",
     "Score",
     "TreeLearner",
     "TreeNetwork",
     "TreeNetworkLearner",
+    "build",
+    "d_separated",
+    "equivalence_class",
     "greedy",
+    "read",
+    "shd",
 ]

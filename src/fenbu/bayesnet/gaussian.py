@@ -3,16 +3,20 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
-from fenbu import checks
+from fenbu import checks, limits
 from fenbu.arrays import Floats, Ints
 from fenbu.bayesnet.graph import Graph
+from fenbu.bayesnet.inference.normal import NormalReasoning
+from fenbu.bayesnet.named import Directed
 from fenbu.bayesnet.network import describe
+from fenbu.bayesnet.scores import parameter_price
 from fenbu.errors import InputError
 from fenbu.kernels import kernel
 from fenbu.models.display import frozen
@@ -48,8 +52,7 @@ class GaussianScore:
     ) -> None:
         checks.one_of("score for numeric columns", name, GAUSSIAN_SCORES)
         rows, size = data.rows.shape
-        penalty = int(name in ("aic", "bic")) if penalty is None else penalty
-        price = checks.number("penalty", penalty, 0) * (1 if name == "aic" else math.log(rows) / 2)
+        self.price = price = parameter_price(name, penalty, rows)
         mean, deviations, self._matrix = data.moments
         # With k parents, a score is the child's own term + constants[k]
         # - powers[k] log(residual share of its variance) - weight log det(the parents' matrix).
@@ -123,7 +126,15 @@ def _toggle(
         scores[v] -= powers[k] * math.log(max(residual, LEAST_RESIDUAL))
 
 
-class GaussianNetwork:
+class Regression(NamedTuple):
+    """A variable is ``intercept``, plus its parents times their ``slopes``, plus normal noise."""
+
+    intercept: float
+    sd: float
+    slopes: dict[str, float]
+
+
+class GaussianNetwork(Directed, NormalReasoning):
     """A graph, and each variable's regression on its parents.
 
     Variable i is ``mean[i]``, plus ``slopes[i, j]`` times its j-th parent's distance from that
@@ -133,6 +144,7 @@ class GaussianNetwork:
     def __init__(
         self, columns: Columns, graph: Graph, mean: Floats, slopes: Floats, noise: Floats
     ) -> None:
+        limits.require(len(graph), limits.PAIRWISE_VARIABLES, "numeric variables", "Use fewer.")
         self.columns, self.graph = columns, graph
         self.mean, self.slopes, self.noise = frozen(mean), frozen(slopes), frozen(noise)
         if slopes.shape != graph.table.shape or not mean.shape == noise.shape == (len(graph),):
@@ -148,10 +160,26 @@ class GaussianNetwork:
         _estimate(correlations, deviations, len(data), graph.table, graph.degrees, slopes, noise)
         return cls(data.columns, graph, mean, slopes, noise)
 
-    @property
-    def edges(self) -> list[tuple[str, str]]:
-        """Every (parent, child), by name."""
-        return self.graph.named_edges(self.columns.names)
+    def regression(self, name: str) -> Regression:
+        """A variable's intercept, the deviation of its noise, and each parent's slope."""
+        node = self.columns.index(name)
+        parents = self.graph.parents(node)
+        slopes = self.slopes[node, : len(parents)]
+        named = dict(zip(self.parents(name), slopes.tolist(), strict=True))
+        intercept = self.mean[node] - slopes @ self.mean[parents]
+        return Regression(float(intercept), float(self.noise[node]), named)
+
+    @cached_property
+    def whitening(self) -> Floats:  # type: ignore[override]
+        """The matrix that turns distances from the mean into standard noises."""
+        for node in np.flatnonzero(~(self.noise > 1e-12 * np.hypot.reduce(self._mixing, axis=1))):
+            raise InputError(
+                f"The noise of {self.columns.names[node]} is lost in the rounding of its parents' "
+                "effect. Raise it to at least 1e-12 of the variable's deviation."
+            )
+        matrix = np.eye(len(self.mean))
+        np.subtract.at(matrix, (np.arange(len(matrix))[:, None], self.graph.table), self.slopes)
+        return matrix / self.noise[:, None]
 
     @cached_property
     def gaussian(self) -> Gaussian:

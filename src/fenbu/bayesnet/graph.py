@@ -30,6 +30,14 @@ class Graph:
             table[node, : len(members)] = members
         return cls(table, degrees)
 
+    @classmethod
+    def from_edges(cls, size: int, edges: Iterable[tuple[int, int]]) -> "Graph":
+        """The graph on ``size`` nodes with these (parent, child) pairs."""
+        parents: list[dict[int, None]] = [{} for _ in range(size)]
+        for parent, child in edges:
+            parents[child][parent] = None
+        return cls.of(parents)
+
     def __len__(self) -> int:
         return len(self.degrees)
 

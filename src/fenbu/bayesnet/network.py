@@ -1,6 +1,7 @@
 """A Bayesian network over discrete variables."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -9,46 +10,71 @@ from numpy.typing import ArrayLike
 from fenbu import limits
 from fenbu.arrays import Array, Floats, Ints
 from fenbu.bayesnet.graph import Graph
+from fenbu.bayesnet.inference.buckets import IRRELEVANT, UNKNOWN
+from fenbu.bayesnet.inference.queries import Reasoning
+from fenbu.bayesnet.named import Directed
 from fenbu.errors import InputError
 from fenbu.kernels import kernel
 from fenbu.models.display import counted, frozen, listing
 from fenbu.models.draws import pick, uniform_blocks
+from fenbu.models.factors import Factors
 from fenbu.stats.columns import Columns
 from fenbu.stats.counts import cell_of
 from fenbu.stats.dataset import Dataset, as_rows
 
 
-class Network:
+class Network(Directed, Reasoning):
     """A graph, and each variable's distribution given its parents.
 
-    ``probabilities`` holds the tables end to end, each with the variable's own axis last.
+    ``probabilities`` holds the tables end to end, each with the variable's own axis last, and
+    ``starts`` says where each begins.
     """
 
     def __init__(self, columns: Columns, graph: Graph, probabilities: Floats) -> None:
         self.columns, self.graph = columns, graph
-        self._starts = _table_starts(columns, graph)
+        self.starts = table_starts(columns, graph)
         self.probabilities = frozen(np.ascontiguousarray(probabilities, np.float64))
-        if self.probabilities.shape != (self._starts[-1],):
-            raise InputError(f"This graph's tables hold {self._starts[-1]} probabilities in all.")
+        if self.probabilities.shape != (self.starts[-1],):
+            raise InputError(f"This graph's tables hold {self.starts[-1]} probabilities in all.")
 
     @classmethod
     def fit(cls, graph: Graph, data: Dataset, prior: float = 1.0) -> "Network":
         """Estimate the tables from counts, with ``prior`` added to every cell."""
-        starts = _table_starts(data.columns, graph)
+        starts = table_starts(data.columns, graph)
         tables = np.full(starts[-1], float(prior))
         _estimate(data.rows, data.columns.offsets, graph.table, graph.degrees, starts, tables)
         return cls(data.columns, graph, tables)
 
-    @property
-    def edges(self) -> list[tuple[str, str]]:
-        """Every (parent, child), by name."""
-        return self.graph.named_edges(self.columns.names)
-
     def table(self, name: str) -> Floats:
         """P(variable | parents), with an axis for each parent and then its own."""
-        node = self.columns.index(name)
+        return self.section(self.probabilities, self.columns.index(name))
+
+    def section(self, entries: Floats, node: int) -> Floats:
+        """A node's table within ``entries``, which are laid out as the probabilities are."""
         shape = self.columns.arities[[*self.graph.parents(node), node]]
-        return self.probabilities[self._starts[node] : self._starts[node + 1]].reshape(shape)
+        return entries[self.starts[node] : self.starts[node + 1]].reshape(shape)
+
+    @cached_property
+    def factors(self) -> Factors:  # type: ignore[override]
+        """The logs of the tables."""
+        with np.errstate(divide="ignore"):
+            logs = np.log(self.probabilities)
+        nodes = range(len(self.graph))
+        scopes = [[*self.graph.parents(node), node] for node in nodes]
+        return Factors(self.columns, scopes, [self.section(logs, node) for node in nodes])
+
+    def _pruned(self, rows: Array, targets: Sequence[int]) -> Array:
+        # Whatever leads to no target and no evidence sums to one.
+        pruned = np.where(rows == UNKNOWN, IRRELEVANT, rows)
+        pruned[:, targets] = rows[:, targets]
+        _keep_ancestors(pruned, self.graph.table, self.graph.degrees, self.graph.order)
+        return pruned
+
+    def _proposal(self, codes: Array) -> "Network":
+        tables = self.probabilities.copy()
+        for node in np.flatnonzero(codes >= 0).tolist():
+            self.section(tables, node)[...] = np.arange(self.columns.arities[node]) == codes[node]
+        return Network(self.columns, self.graph, tables)
 
     def sample(self, n: int, rng: Generator) -> Array:
         rows = np.empty((n, len(self.columns)), self.columns.dtype)
@@ -64,7 +90,7 @@ class Network:
 
     def _arrays(self) -> tuple[Ints, Ints, Ints, Ints, Floats]:
         graph = self.graph
-        return self.columns.offsets, graph.table, graph.degrees, self._starts, self.probabilities
+        return self.columns.offsets, graph.table, graph.degrees, self.starts, self.probabilities
 
     def __repr__(self) -> str:
         return describe(self.graph, self.columns.names)
@@ -81,15 +107,29 @@ def describe(graph: Graph, names: Sequence[str], detail: str = "") -> str:
     return listing(f"Bayesian network of {sizes}{detail}", lines, len(children))
 
 
-def _table_starts(columns: Columns, graph: Graph) -> Ints:
+def table_starts(columns: Columns, graph: Graph) -> Ints:
+    """Where each node's table starts, and the last ends, when they are laid end to end."""
     if len(graph) != len(columns) or not columns.arities.all():
         raise InputError("A network needs one discrete column for each node of its graph.")
+    limits.require(
+        int(graph.degrees.max()) + 1, limits.TABLE_AXES, "variables in a table", "Split it."
+    )
     used = np.arange(graph.table.shape[1]) < graph.degrees[:, None]
     arities = columns.arities.astype(np.float64)
     sizes = np.where(used, arities[graph.table], 1.0).prod(axis=1) * arities
     remedy = f"Give {columns.names[sizes.argmax()]} fewer parents."
     limits.require(int(sizes.max()), limits.TABLE_ENTRIES, "table entries", remedy)
+    limits.require(int(sizes.sum()), limits.NETWORK_ENTRIES, "entries in all tables", remedy)
     return np.concatenate(([0], np.cumsum(sizes.astype(np.int64))))
+
+
+@kernel
+def _keep_ancestors(rows: Array, table: Ints, degrees: Ints, order: Ints) -> None:
+    for r in range(len(rows)):
+        for place in range(len(order) - 1, -1, -1):
+            node = order[place]
+            for i in range(degrees[node] if rows[r, node] != IRRELEVANT else 0):
+                rows[r, table[node, i]] = max(rows[r, table[node, i]], UNKNOWN)
 
 
 @kernel

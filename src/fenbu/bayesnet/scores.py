@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+from scipy.special import gammaln
 
 from fenbu import checks, limits
 from fenbu.arrays import Array, Floats, Ints
@@ -21,7 +22,8 @@ _LIKELIHOOD, _K2, _BDEU = 0, 1, 2
 class Score(Protocol):
     """All that a structure search knows about the data.
 
-    A score may also offer ``toggled(child, parents)``, a faster way to what `toggled` returns.
+    A score may also offer ``toggled(child, parents)``, a faster way to what `toggled` returns,
+    and ``ceiling(child, parents)``, a bound that spares an exact search the larger sets.
     """
 
     def local(self, child: int, parents: Sequence[int]) -> float:
@@ -39,29 +41,48 @@ def toggled(score: Score, child: int, parents: Ints, size: int) -> Floats:
     return np.array([score.local(child, sorted((now ^ {v}) - {child})) for v in range(size)])
 
 
+def parameter_price(name: str, penalty: float | None, rows: float) -> float:
+    """What the score called ``name`` charges for a parameter. See `DiscreteScore`."""
+    penalty = int(name in ("aic", "bic")) if penalty is None else penalty
+    return checks.number("penalty", penalty, 0) * (1 if name == "aic" else math.log(rows) / 2)
+
+
 class DiscreteScore:
     """A score of discrete ``data``, by ``name``: loglik, aic, bic (also known as MDL), k2 or bdeu.
 
     ``penalty`` multiplies the price of a parameter: 1 in aic, and half the log of the number of
     rows in bic. The other scores have no such price unless given a penalty, which is then of bic's.
-    ``sample_size`` is the weight of bdeu's prior, in rows.
+    ``sample_size`` is the weight of bdeu's prior, in rows. If ``data`` holds several ``copies`` of
+    each row, with its missing cells filled in differently, they count as one together.
     """
 
     def __init__(
-        self, data: Dataset, name: str = "bic", penalty: float | None = None, sample_size: float = 1
+        self,
+        data: Dataset,
+        name: str = "bic",
+        penalty: float | None = None,
+        sample_size: float = 1,
+        copies: int = 1,
     ) -> None:
         checks.one_of("score", name, SCORES)
-        penalty = int(name in ("aic", "bic")) if penalty is None else penalty
-        price = checks.number("penalty", penalty, 0) * (
-            1 if name == "aic" else math.log(len(data)) / 2
-        )
+        self.price = parameter_price(name, penalty, len(data) / copies)
         form = {"k2": _K2, "bdeu": _BDEU}.get(name, _LIKELIHOOD)
-        table = data.xlogx
+        table = data.xlogx / copies
         if form == _K2:
-            top = len(data) + data.columns.arities.max()
-            table = np.cumsum(np.log(np.maximum(np.arange(top), 1)))
+            table = gammaln(np.arange(len(data) + copies * data.columns.arities.max()) / copies + 1)
         self._data = data
-        self._formula = (table, form, price, checks.positive("sample_size", sample_size))
+        self._formula = (
+            table,
+            form,
+            self.price,
+            checks.positive("sample_size", sample_size),
+            copies,
+        )
+
+    def ceiling(self, child: int, parents: Sequence[int]) -> float:
+        """No score of ``child`` with these parents, or more, is higher."""
+        arities = self._data.columns.arities
+        return -self.price * (arities[child] - 1) * math.prod(float(arities[v]) for v in parents)
 
     def local(self, child: int, parents: Sequence[int]) -> float:
         counts = self._data.counts([*parents, child])
@@ -90,6 +111,7 @@ def _toggle(
     form: int,
     price: float,
     sample_size: float,
+    copies: int,
     child: int,
     parents: Ints,
     scores: Floats,
@@ -105,7 +127,9 @@ def _toggle(
         if counts.size * (last - first) > _LARGEST_TABLE:
             scores[v] = -np.inf
         else:
-            scores[v] = _family_score(counts, first, last, arity, table, form, price, sample_size)
+            scores[v] = _family_score(
+                counts, first, last, arity, table, form, price, sample_size, copies
+            )
     # Each member leaves in turn. The child's turn merges no cells, and gives the present score.
     stride = len(counts)
     for v in family:
@@ -115,7 +139,7 @@ def _toggle(
         for cell in range(len(counts)):
             target = cell // (stride * codes) * stride + cell % stride
             merged[target, 0] += counts[cell, offsets[child] + cell % arity]
-        scores[v] = _family_score(merged, 0, 1, arity, table, form, price, sample_size)
+        scores[v] = _family_score(merged, 0, 1, arity, table, form, price, sample_size, copies)
 
 
 @kernel
@@ -128,6 +152,7 @@ def _family_score(
     form: int,
     price: float,
     sample_size: float,
+    copies: int,
 ) -> float:
     """Score ``counts[:, first:last]``, where each ``arity`` rows of a column are one context.
 
@@ -135,7 +160,7 @@ def _family_score(
     """
     contexts = len(counts) // arity * (last - first)
     score = -price * contexts * (arity - 1)
-    shift = arity - 1 if form == _K2 else 0
+    shift = (arity - 1) * copies if form == _K2 else 0
     for context in range(len(counts) // arity):
         for column in range(first, last):
             total = 0
@@ -143,17 +168,17 @@ def _family_score(
                 count = counts[np.uint64(row), np.uint64(column)]
                 total += count
                 if form == _BDEU:
-                    score += _log_rising(sample_size / (contexts * arity), count)
+                    score += _log_rising(sample_size / (contexts * arity), count / copies)
                 else:
                     score += table[np.uint64(count)]
             if form == _BDEU:
-                score -= _log_rising(sample_size / contexts, total)
+                score -= _log_rising(sample_size / contexts, total / copies)
             else:
                 score -= table[np.uint64(total + shift)] - table[np.uint64(shift)]
     return score
 
 
 @kernel
-def _log_rising(alpha: float, count: int) -> float:
+def _log_rising(alpha: float, count: float) -> float:
     """The log of the rising factorial, of which Dirichlet evidence is made."""
     return math.lgamma(alpha + count) - math.lgamma(alpha) if count else 0.0

@@ -1,6 +1,5 @@
 """Variable elimination: exact sums and maxima over all rows of a sum of tables."""
 
-import heapq
 import math
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +8,8 @@ import numpy as np
 from fenbu import limits
 from fenbu.arrays import Array, Floats
 from fenbu.errors import LimitError
-from fenbu.models.factors import Factors
+from fenbu.models.factors import Factors, ragged
+from fenbu.models.triangulation import triangulate
 
 
 def elimination_order(
@@ -17,28 +17,15 @@ def elimination_order(
 ) -> list[tuple[int, ...]]:
     """For each step, the variable to eliminate and then its neighbours at that time.
 
-    It greedily takes the smallest table, and ends early at one with over ``limit`` entries.
+    It ends early if every choice needs a table of over ``limit`` entries.
     """
-    neighbours: list[set[int]] = [{i} for i in range(len(arities))]
-    for scope in scopes:
-        for i in scope:
-            neighbours[i].update(scope)
-
-    def entries(i: int) -> int:
-        return math.prod(arities[j] for j in neighbours[i])
-
-    queue = [(entries(i), i) for i in range(len(arities))]
-    heapq.heapify(queue)
-    steps = []
-    while queue and queue[0][0] <= limit:
-        size, i = heapq.heappop(queue)
-        if neighbours[i] and size == entries(i):
-            rest, neighbours[i] = neighbours[i] - {i}, set()
-            steps.append((i, *sorted(rest)))
-            for j in rest:
-                neighbours[j] = (neighbours[j] | rest) - {i}
-                heapq.heappush(queue, (entries(j), j))
-    return steps
+    sizes = np.array(arities, np.float64)
+    order, lists, pool, _ = triangulate(*ragged(scopes), sizes, np.ones(len(sizes)), float(limit))
+    spans = lists[order].tolist()
+    return [
+        (i, *sorted(pool[start : start + count].tolist()))
+        for i, (start, count, _) in zip(order.tolist(), spans, strict=True)
+    ]
 
 
 def log_partition(factors: Factors) -> float:

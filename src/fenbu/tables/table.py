@@ -48,10 +48,10 @@ class Table(dict[str, Column]):
         """Each column's type. See `Column.kind`."""
         return {name: column.kind for name, column in self.items()}
 
-    def place(self, row: int, name: str) -> str:
-        """Where a cell is, for a message."""
+    def place(self, row: int, name: str | None = None) -> str:
+        """Where a row or a cell is, for a message."""
         where = f"line {self.line_of(row)}" if self.line_of else f"row {row + 1}"
-        return f"{self.source}, {where}, column {name!r}"
+        return f"{self.source}, {where}" + ("" if name is None else f", column {name!r}")
 
     def usable(self) -> tuple[list[str], dict[str, str]]:
         """The names of the columns worth modelling, and the kind of each other column.

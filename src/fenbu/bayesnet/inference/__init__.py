@@ -1,0 +1,1 @@
+"""Answering questions about a product of tables, exactly or approximately."""
