@@ -59,6 +59,12 @@ ITEMS = 100_000
 #: Bytes of an instance file.
 INSTANCE_BYTES = 2**27
 
+#: Rows in the Gram matrix of a certified kernel machine (1.1 GiB).
+GRAM_ROWS = 12_000
+
+#: Rows times features, or rows times voters, behind a certificate (2 GiB).
+CERTIFIED_CELLS = 2**28
+
 
 def require(amount: float, limit: float, what: str, remedy: str) -> None:
     """Refuse work whose ``amount`` of ``what`` is past ``limit``."""
