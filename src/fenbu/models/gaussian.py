@@ -1,17 +1,21 @@
-"""The multivariate normal distribution."""
+"""The multivariate normal distribution, and its maximum-likelihood fit."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
-from scipy.linalg import solve_triangular
+from scipy.linalg.blas import dtrsm
+from scipy.linalg.lapack import dpotrf
 
+from fenbu import checks
 from fenbu.arrays import Floats
 from fenbu.errors import InputError
 from fenbu.models.display import counted, frozen, listing
 from fenbu.stats.columns import Columns
-from fenbu.stats.dataset import as_rows
+from fenbu.stats.dataset import Dataset, as_rows
+from fenbu.stats.moments import LEAST_RESIDUAL, spread
 
 
 class Gaussian:
@@ -39,19 +43,30 @@ class Gaussian:
         """The (d, d) covariance matrix."""
         return np.diag(self.factor**2) if self.factor.ndim == 1 else self.factor @ self.factor.T
 
-    def sample(self, n: int, rng: Generator) -> Floats:
-        z = rng.standard_normal((n, len(self.mean)))
+    @property
+    def log_volume(self) -> float:
+        """Half the log determinant of the covariance."""
+        return np.log(self.factor if self.factor.ndim == 1 else self.factor.diagonal()).sum()
+
+    def colour(self, z: Floats) -> Floats:
+        """The points that rows of standard normal draws stand for."""
         return self.mean + (z * self.factor if self.factor.ndim == 1 else z @ self.factor.T)
 
-    def log_prob(self, x: ArrayLike) -> Floats:
-        centred = as_rows(x, self.columns) - self.mean
+    def whiten(self, x: Floats) -> Floats:
+        """The inverse of `colour`."""
         if self.factor.ndim == 1:
-            z, diagonal = centred / self.factor, self.factor
-        else:
-            z = solve_triangular(self.factor, centred.T, lower=True).T
-            diagonal = self.factor.diagonal()
-        constant = np.log(diagonal).sum() + 0.5 * len(diagonal) * math.log(2 * math.pi)
-        return -0.5 * (z * z).sum(axis=1) - constant
+            return (x - self.mean) / self.factor
+        return dtrsm(1.0, self.factor, (x - self.mean).T, lower=1).T
+
+    def sample(self, n: int, rng: Generator) -> Floats:
+        return self.colour(rng.standard_normal((n, len(self.mean))))
+
+    def log_prob(self, x: ArrayLike) -> Floats:
+        return self.log_density(self.whiten(as_rows(x, self.columns)))
+
+    def log_density(self, z: Floats) -> Floats:
+        """`log_prob` of the points that `whiten` turned into ``z``."""
+        return -0.5 * ((z * z).sum(axis=1) + z.shape[1] * math.log(2 * math.pi)) - self.log_volume
 
     def __repr__(self) -> str:
         size = len(self.mean)
@@ -59,3 +74,54 @@ class Gaussian:
         lines = (f"{name}  {mean:.6g} ± {deviation:.2g}" for name, mean, deviation in rows)
         shape = "independent" if self.factor.ndim == 1 else "full covariance"
         return listing(f"Gaussian over {counted(size, 'variable')}, {shape}", lines, size)
+
+
+@dataclass(frozen=True)
+class GaussianLearner:
+    """The maximum-likelihood Gaussian, or a step towards it from the previous one.
+
+    Attributes:
+        full: fit a full covariance, and not independent variables.
+        rate, mean_rate: the step of the covariance, and of the mean. 1 keeps nothing. With None,
+            the covariance moves as far as the rows can support (Bosman 2009).
+    """
+
+    full: bool = False
+    rate: float | None = 1.0
+    mean_rate: float = 1.0
+
+    def __post_init__(self) -> None:
+        checks.positive("rate", 1 if self.rate is None else self.rate, 1)
+        checks.positive("mean_rate", self.mean_rate, 1)
+
+    def fit(self, data: Dataset, previous: Gaussian | None, rng: Generator) -> Gaussian:
+        count, size = data.rows.shape
+        rate = self.rate or -math.expm1(-1.1 * count**1.2 / size**1.6)
+        mean, new = data.moments[:2] if self.full else spread(data.rows.astype(np.float64))[:2]
+        if previous is None and rate < 1:  # Too few rows for correlations, so start with none.
+            return Gaussian(mean, np.diag(new) if self.full else new, data.columns)
+        if previous is None:
+            deviations, old = new, None
+        else:
+            mean = mean + (1 - self.mean_rate) * (previous.mean - mean)
+            new, keep = math.sqrt(rate) * new, math.sqrt(1 - rate)
+            deviations, old = np.hypot(new, keep * previous.deviations), keep * previous.factor
+        if not self.full:
+            return Gaussian(mean, deviations, data.columns)
+        # As correlations, variables of any scale keep their precision.
+        share = new / deviations
+        correlations = data.moments.correlations * share * share[:, None]
+        if old is not None and rate < 1:
+            old /= deviations[:, None]
+            correlations += old @ old.T
+        return Gaussian(mean, deviations[:, None] * _root(correlations), data.columns)
+
+
+def _root(correlations: Floats) -> Floats:
+    """The Cholesky factor, after adding as little to the diagonal as makes one exist."""
+    ridge = LEAST_RESIDUAL
+    while True:
+        factor, failed = dpotrf(correlations, 1)
+        if not failed:
+            return factor
+        correlations, ridge = correlations + ridge * np.eye(len(factor)), 10 * ridge

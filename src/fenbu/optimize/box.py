@@ -45,6 +45,12 @@ def fold(positions: Floats, box: Floats) -> None:
 
 
 @kernel
+def mirrored(x: float, low: float, high: float, margin: float) -> bool:
+    """Whether `fold` runs backwards at the position ``x``."""
+    return (x - (low - margin)) // (high - low + 2 * margin) % 2 == 1
+
+
+@kernel
 def _folded(x: float, low: float, high: float, margin: float) -> float:
     if low + margin <= x <= high - margin:
         return x

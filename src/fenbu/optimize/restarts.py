@@ -1,18 +1,21 @@
 """Restart schemes: methods that run a method again and again at other population sizes."""
 
-from collections.abc import Generator as Steps
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from numpy.random import Generator
 
 from fenbu import limits
-from fenbu.arrays import Array, Floats
 from fenbu.optimize.method import Context, Search
+from fenbu.optimize.phases import Ledger, Phase, metered
 from fenbu.spaces import Space
 
 # Populations double this often, and then stay: beyond it a generation costs more than it finds.
 _DOUBLINGS = 9
+
+# The factor on the share of the arm that gained last.
+_FAVOUR = 3.0
 
 
 class Restartable(Protocol):
@@ -42,7 +45,7 @@ class IPOP:
     def _restart(self, base: int, space: Space, rng: Generator, context: Context) -> Search:
         doublings = 0
         while True:
-            yield from self.method.run(space, rng, context, _doubled(base, doublings, space), 1.0)
+            yield from self.method.run(space, rng, context, doubled(base, doublings, space), 1.0)
             doublings, context = doublings + 1, replace(context, x0=None)
 
 
@@ -61,7 +64,7 @@ class BIPOP:
     def _restart(self, base: int, space: Space, rng: Generator, context: Context) -> Search:
         doublings, lead = 0, 0  # lead: evaluations of the large runs less those of the small
         while True:
-            large = _doubled(base, doublings, space)
+            large = doubled(base, doublings, space)
             run = self.method.run(space, rng, context, large, 1.0)
             spent = yield from metered(run)
             doublings, lead, context = doublings + 1, lead + spent, replace(context, x0=None)
@@ -71,22 +74,26 @@ class BIPOP:
                 lead -= yield from metered(run, most=spent // 2)
 
 
-def _doubled(base: int, doublings: int, space: Space) -> int:
+def doubled(base: int, doublings: int, space: Space) -> int:
+    """``base``, doubled so often, as far as that is useful and fits in memory."""
     room = limits.POPULATION_ENTRIES // (8 * space.dimension)
     return max(base, min(base << min(doublings, _DOUBLINGS), room))
 
 
-def metered(search: Search, most: float = float("inf")) -> Steps[Array, Floats, int]:
-    """``search``, cut off once it has asked for ``most`` points. Returns how many it asked for."""
-    spent, send = 0, search.send
-    try:
-        batch = next(search)
-        while True:
-            spent += len(batch)
-            values = yield batch
-            if spent >= most:
-                break
-            batch = send(values)
-    except StopIteration:
-        pass
-    return spent
+def take_turns(
+    arms: Sequence[tuple[float, Callable[[], Phase[Any]]]], ledger: Ledger, gains: Callable[[], int]
+) -> Search:
+    """Start runs without end. Each arm is a share of the evaluations and a way to start a run.
+
+    The arm during whose run the count of ``gains`` last rose gets a larger share.
+    """
+    used, leader = [0.0] * len(arms), -1
+    while True:
+        turn = used.index(min(used))
+        share, start = arms[turn]
+        spent, before = ledger.spent, gains()
+        yield from start()
+        leader = turn if gains() > before else leader
+        if ledger.spent == spent:  # An arm with nothing to do waits for the next.
+            used[turn] = 1 + min(u for arm, u in enumerate(used) if arm != turn)
+        used[turn] += (ledger.spent - spent) / share / (_FAVOUR if turn == leader else 1)

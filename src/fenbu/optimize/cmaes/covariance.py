@@ -11,9 +11,9 @@ from fenbu.kernels import kernel
 class FullCovariance:
     """C and its lower Cholesky factor A. Only the lower triangle of C is kept."""
 
-    def __init__(self, dimension: int) -> None:
-        self._matrix = np.eye(dimension, order="F")
-        self.factor = self._matrix.copy(order="F")
+    def __init__(self, factor: Floats) -> None:
+        self.factor = np.asfortranarray(factor)
+        self._matrix = dsyrk(1.0, self.factor, lower=1)
         self.variances = self._matrix.diagonal()
 
     def colour(self, normals: Floats) -> Floats:

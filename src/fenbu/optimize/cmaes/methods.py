@@ -1,5 +1,6 @@
 """CMA-ES as a method: its settings, and where a run starts."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,8 +10,10 @@ from numpy.typing import ArrayLike
 
 from fenbu import checks, limits
 from fenbu.arrays import Floats
-from fenbu.optimize.cmaes.rates import default_population
-from fenbu.optimize.cmaes.strategy import evolve
+from fenbu.models.gaussian import Gaussian
+from fenbu.optimize.box import box_of
+from fenbu.optimize.cmaes.rates import default_population, rates_for
+from fenbu.optimize.cmaes.strategy import Strategy
 from fenbu.optimize.method import (
     Context,
     Search,
@@ -21,8 +24,13 @@ from fenbu.optimize.method import (
 from fenbu.optimize.restarts import BIPOP
 from fenbu.spaces import Space
 
-# The first deviation as a share of the width, so that two or three steps cross the box.
-_SIGMA_SHARE = 0.2
+#: The first deviation as a share of the width, so that two or three steps cross the box.
+SIGMA_SHARE = 0.2
+
+
+def affords_covariance(dimension: int, budget: int | None) -> bool:
+    """Whether a run is long enough, and its variables few enough, to learn all correlations."""
+    return dimension <= 40 or (dimension <= 300 and (budget or math.inf) >= 20 * dimension**2)
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ class CMAES:
         require_kind(self, space, "real")
         if not self._diagonal:
             require_pairwise(self, space, '"sep-cma-es"')
-        self._scale(space)
+        self.scale(space)
         if self.population is None:
             return default_population(space.dimension)
         require_population(size := checks.whole("population", self.population, least=2), space)
@@ -61,18 +69,35 @@ class CMAES:
         self, space: Space, rng: Generator, context: Context, population: int, zoom: float
     ) -> Search:
         """One run, from ``context.x0`` or a random point, with sigma multiplied by ``zoom``."""
-        start, scale = context.x0, self._scale(space)
+        return self.strategy(space, rng, context, population, zoom).search(context)
+
+    def strategy(
+        self,
+        space: Space,
+        rng: Generator,
+        context: Context,
+        population: int,
+        zoom: float,
+        rival: float = math.inf,
+        least: int = 0,
+    ) -> Strategy:
+        """The state in which `run` starts, with at least ``least`` points in a generation."""
+        start, scale = context.x0, self.scale(space)
         if start is None:
             start = space.sample(1, rng)[0]
             # An open variable's scale was guessed from x0, where a tiny value may just mean zero.
             if self.sigma is None and rng.random() < 0.5:
                 scale = np.where(np.isinf(space.high - space.low), np.maximum(scale, 1.0), scale)
-        return evolve(space, rng, context, start, zoom * scale, population, self._diagonal)
+        first = Gaussian(start, zoom * scale, space.columns)
+        growth = population / (self.population or default_population(space.dimension))
+        rates = rates_for(space.dimension, max(population, least), self._diagonal, growth)
+        return Strategy(box_of(space), first, rates, rng, rival)
 
-    def _scale(self, space: Space) -> Floats:
+    def scale(self, space: Space) -> Floats:
+        """The first deviation of each coordinate."""
         if self.sigma is None:
             low, high = space.region
-            return _SIGMA_SHARE * (high - low)
+            return SIGMA_SHARE * (high - low)
         given = np.ravel(np.asarray(self.sigma, dtype=object))
         sigmas = np.array([checks.positive("sigma", x, limits.REAL_MAGNITUDE) for x in given])
         return space.per_coordinate("sigma", sigmas)

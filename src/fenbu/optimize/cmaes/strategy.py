@@ -12,63 +12,131 @@ from numpy.random import Generator
 from fenbu.arrays import Array, Floats
 from fenbu.kernels import kernel
 from fenbu.models.gaussian import Gaussian
-from fenbu.optimize.box import box_of, fold, unfold
+from fenbu.optimize.box import fold, mirrored, unfold
 from fenbu.optimize.cmaes.covariance import DiagonalCovariance, FullCovariance
 from fenbu.optimize.cmaes.normals import normal_batches
-from fenbu.optimize.cmaes.rates import Rates, epoch_length, rates_for
+from fenbu.optimize.cmaes.rates import Rates, epoch_length
 from fenbu.optimize.cmaes.stopping import REASONS, WATCH, reason_to_stop, start_watch
 from fenbu.optimize.method import Context, Search
-from fenbu.spaces import Space
 
 # The state crosses into kernels as two arrays, since each argument costs time. These are the rows
 # of ``vectors``: a position is mean + sigma * scale * y, with y drawn from N(0, C).
 MEAN, SCALE, WIDEST, VARIANCE, PATH_SIGMA, PATH_C, MEAN_Z, MEAN_Y = range(8)
-_SCALARS = np.dtype([("sigma", "f8"), *((name, "f8") for name in Rates._fields[2:]), *WATCH])
+_SCALARS = np.dtype([("sigma", "f8"), *((name, "f8") for name in Rates._fields[3:]), *WATCH])
+
+# The largest deviation as a share of the box. Wider steps would only wrap around it.
+_WIDEST = 1 / 3
 
 
-def evolve(
-    space: Space,
-    rng: Generator,
-    context: Context,
-    start: Floats,
-    scale: Floats,
-    population: int,
-    diagonal: bool,
-) -> Search:
-    """Search around the point ``start``, at first with the deviations ``scale``."""
-    n, box = space.dimension, box_of(space)
-    rates = rates_for(n, population, diagonal)
-    covariance = DiagonalCovariance(n) if diagonal else FullCovariance(n)
-    vectors, scalars = np.zeros((8, n)), np.zeros(1, _SCALARS)
-    vectors[MEAN], vectors[SCALE] = unfold(start, box), scale
-    # Steps much wider than the box would only wrap around it.
-    vectors[WIDEST] = np.maximum((box[1] - box[0]) / 2, scale)
-    scalars[0] = (1.0, *rates[2:], *start_watch(n, population))
+class Strategy:
+    """The state of a run, which alternates `ask` and `tell`.
 
-    def model() -> Gaussian:
-        mean = vectors[None, MEAN].copy()
-        fold(mean, box)
-        factor = (covariance.factor.T * (scalars["sigma"] * scale)).T
-        return Gaussian(mean[0], factor, space.columns)
+    Args:
+        box: see `box_of`.
+        start: the first distribution. A full factor hands over a shape that is already known.
+        rival: a value found elsewhere. The run ends once it is settling on a worse one.
+    """
 
-    context.publish(model)
-    epoch = epoch_length(n, rates)
-    decay = 1 - epoch * (rates.c_1 + rates.c_mu * rates.weights.sum())
-    grow = np.empty((epoch * (rates.parents + 1), n))
-    shrink = np.empty((epoch * (population - rates.parents), n))
-    weights, variances, shape = rates.weights, vectors[VARIANCE], (population, n)
-    for normals in normal_batches(epoch * population, n, rng):
-        steps = covariance.colour(normals)
-        variances[:] = covariance.variances
-        for g in range(epoch):
-            points = np.empty(shape)
-            _place(g, steps, vectors, scalars, box, points)
-            values = yield points
-            if stop := _adapt(g, values, normals, steps, weights, vectors, scalars, grow, shrink):
-                return REASONS[stop]
-        if not covariance.update(decay, grow, shrink):
-            break
-    return "the covariance is singular to working precision"
+    def __init__(
+        self, box: Floats, start: Gaussian, rates: Rates, rng: Generator, rival: float = math.inf
+    ) -> None:
+        n, scale, population = len(start.mean), start.deviations, len(rates.weights)
+        self._box, self._columns, self.shape = box, start.columns, (population, n)
+        self.weights = rates.weights
+        if rates.diagonal:
+            self._covariance: DiagonalCovariance | FullCovariance = DiagonalCovariance(n)
+        else:
+            shape = start.factor / scale[:, None] if start.factor.ndim == 2 else np.eye(n)
+            self._covariance = FullCovariance(shape)
+        self._vectors, self._scalars = np.zeros((8, n)), np.zeros(1, _SCALARS)
+        self._vectors[MEAN], self._vectors[SCALE] = unfold(start.mean, box), scale
+        self._vectors[VARIANCE] = 1.0
+        self._vectors[WIDEST] = np.maximum(_WIDEST * (box[1] - box[0]), scale)
+        self._scalars[0] = (1.0, *rates[3:], *start_watch(n, population, rival))
+        self._epoch, self._g = epoch_length(n, rates), 0
+        self._decay = 1 - self._epoch * (rates.c_1 + rates.c_mu * rates.weights.sum())
+        self._grow = np.empty((self._epoch * (rates.parents + 1), n))
+        self._shrink = np.empty((self._epoch * (population - rates.parents), n))
+        self._draws = normal_batches(self._epoch * population, n, rng)
+        self._begin_epoch()
+
+    def _begin_epoch(self) -> None:
+        self._g, self._normals = 0, next(self._draws)
+        self._steps = self._covariance.colour(self._normals)
+        self._vectors[VARIANCE] = self._covariance.variances
+
+    def ask(self) -> Floats:
+        """The points of this generation."""
+        points = np.empty(self.shape)
+        _place(self._g, self._steps, self._vectors, self._scalars, self._box, points)
+        return points
+
+    def tell(self, values: Floats) -> str:
+        """Learn from their values. Returns why the run is over, or nothing."""
+        g, grow, shrink = self._g, self._grow, self._shrink
+        state = self.weights, self._vectors, self._scalars
+        if stop := _adapt(g, values, self._normals, self._steps, *state, grow, shrink):
+            return REASONS[stop]
+        self._g = g + 1
+        if self._g == self._epoch:
+            if not self._covariance.update(self._decay, grow, shrink):
+                return "the covariance is singular to working precision"
+            self._begin_epoch()
+        return ""
+
+    def search(self, context: Context) -> Search:
+        """Run to the end."""
+        context.publish(self.model)
+        ask, tell = self.ask, self.tell
+        while not (reason := tell((yield ask()))):
+            pass
+        return reason
+
+    def inject(self, point: Floats) -> None:
+        """Start the generation with ``point``, or a shorter step towards it (Hansen 2011)."""
+        row = self._g * self.shape[0]
+        _aim(point, self._frame(), self._covariance.factor, self._normals[row], self._steps[row])
+
+    def widen(self, floor: Floats) -> None:
+        """Raise each coordinate's deviation to at least ``floor``."""
+        vectors = self._vectors
+        least = floor / (self._scalars["sigma"] * np.sqrt(vectors[VARIANCE]))
+        np.maximum(vectors[SCALE], least, out=vectors[SCALE])
+
+    def model(self) -> Gaussian:
+        """The search distribution, as it is away from the bounds."""
+        mean, scale, signs = self._frame()
+        factor = self._covariance.factor
+        return Gaussian(mean, (factor.T * scale).T * signs, self._columns)
+
+    def _frame(self) -> Floats:
+        """Rows: the mean as a point, sigma times the scale, and -1 where the box mirrors."""
+        frame = np.empty((3, self.shape[1]))
+        _fill_frame(self._vectors, self._scalars, self._box, frame)
+        return frame
+
+
+@kernel
+def _fill_frame(vectors: Floats, scalars: Array, box: Floats, frame: Floats) -> None:
+    for j in range(box.shape[1]):
+        frame[0, j] = vectors[MEAN, j]
+        frame[2, j] = -1.0 if mirrored(vectors[MEAN, j], box[0, j], box[1, j], box[2, j]) else 1.0
+        frame[1, j] = scalars[0].sigma * vectors[SCALE, j] * frame[2, j]
+    fold(frame[:1], box)
+
+
+@kernel
+def _aim(point: Floats, frame: Floats, factor: Floats, z: Floats, y: Floats) -> None:
+    """Set the draw ``z`` and its step ``y`` to reach ``point``, or as far as a draw could."""
+    n = len(point)
+    for i in range(n):
+        z[i] = y[i] = (point[i] - frame[0, i]) / frame[1, i]
+        for j in range(i):
+            z[i] -= factor[i, j] * z[j]
+        z[i] /= factor[i, i]
+    share = (math.sqrt(n) + 2 * n / (n + 2)) / math.sqrt(_squared_norm(z))
+    for i in range(n):
+        z[i], y[i] = z[i] * min(share, 1.0), y[i] * min(share, 1.0)
 
 
 @kernel
@@ -135,7 +203,7 @@ def _adapt(
         row[j] = root * vectors[PATH_C, j]  # (47), rank one
 
     s.sigma *= math.exp(min(1.0, s.c_sigma / s.d_sigma * (length - 1)))  # (44)
-    if best == median == s.previous_best:  # On a plateau, look further afield.
+    if best == median == s.first_best:  # Still on the first plateau, so look further afield.
         s.sigma *= 1.4
     moving = False
     for j in range(n):

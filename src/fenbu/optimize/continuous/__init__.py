@@ -1,0 +1,1 @@
+"""Searches of real variables: the Gaussian EDAs, local searches, and the default."""

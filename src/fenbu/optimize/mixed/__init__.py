@@ -1,0 +1,1 @@
+"""Searches of spaces that mix real, integer, categorical and permutation variables."""

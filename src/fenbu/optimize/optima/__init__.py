@@ -1,0 +1,1 @@
+"""Finding every optimum of a function of real variables."""
