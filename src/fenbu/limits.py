@@ -64,6 +64,20 @@ GRAM_ROWS = 12_000
 
 #: Rows times features, or rows times voters, behind a certificate (2 GiB).
 CERTIFIED_CELLS = 2**28
+#: Components of a mixture that clustering fits.
+MIXTURE_COMPONENTS = 200
+
+#: Numeric columns in a clustering whose covariances have correlations.
+CORRELATED_COLUMNS = 1000
+
+#: Regressors whose every subset is enumerated.
+ENUMERATED_REGRESSORS = 30
+
+#: Entries in the design matrix of a regression: rows times columns (2 GiB).
+DESIGN_ENTRIES = 2**28
+
+#: Branches of a decision tree that is drawn.
+DRAWN_BRANCHES = 300
 
 
 def require(amount: float, limit: float, what: str, remedy: str) -> None:
