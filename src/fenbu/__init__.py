@@ -14,6 +14,7 @@ from fenbu.errors import (
 )
 from fenbu.optimize.asktell import Optimizer, optimizer
 from fenbu.optimize.driver import maximize, minimize
+from fenbu.optimize.optima.find import Optima, Optimum, find_optima
 from fenbu.optimize.result import Result
 from fenbu.spaces import Binary, Categorical, Integer, Permutation, Real, Space
 
@@ -32,12 +33,15 @@ __all__ = [
     "Interrupted",
     "LimitError",
     "ObjectiveError",
+    "Optima",
     "Optimizer",
+    "Optimum",
     "Permutation",
     "Real",
     "Result",
     "Space",
     "bayesnet",
+    "find_optima",
     "maximize",
     "methods",
     "minimize",

@@ -2,6 +2,10 @@
 
 from fenbu.optimize.auto import Auto
 from fenbu.optimize.cmaes.methods import CMAES, SepCMAES
+from fenbu.optimize.continuous.adaptive import Adaptive
+from fenbu.optimize.continuous.descent import QuasiNewton
+from fenbu.optimize.continuous.recipes import EGNA, EMNA, AMaLGaM, CauchyEDA, MixtureEDA
+from fenbu.optimize.continuous.screening import ScreenedCMAES
 from fenbu.optimize.discrete.compact import CGA
 from fenbu.optimize.discrete.gomea import GOMEA
 from fenbu.optimize.discrete.pyramid import P3
@@ -11,6 +15,7 @@ from fenbu.optimize.eda.recipes import MIMIC, PBIL, UMDA
 from fenbu.optimize.eda.replacement import Elitist, Generational, Population, RestrictedTournament
 from fenbu.optimize.eda.selection import Tournament, Truncation
 from fenbu.optimize.method import Context, Method, Search
+from fenbu.optimize.mixed.strategy import MixedCMAES
 from fenbu.optimize.restarts import BIPOP, IPOP
 
 __all__ = [
@@ -23,6 +28,8 @@ __all__ = [
     "EBNA",
     "ECGA",
     "EDA",
+    "EGNA",
+    "EMNA",
     "GOMEA",
     "HBOA",
     "IPOP",
@@ -32,13 +39,20 @@ __all__ = [
     "P3",
     "PBIL",
     "UMDA",
+    "AMaLGaM",
+    "Adaptive",
     "Auto",
+    "CauchyEDA",
     "Context",
     "Elitist",
     "Generational",
     "Method",
+    "MixedCMAES",
+    "MixtureEDA",
     "Population",
+    "QuasiNewton",
     "RestrictedTournament",
+    "ScreenedCMAES",
     "Search",
     "SepCMAES",
     "Tournament",

@@ -1,8 +1,9 @@
 """Probability distributions, and the learners that fit them."""
 
 from fenbu.models.bins import Binned, BinnedLearner
+from fenbu.models.cauchy import Cauchy, CauchyLearner
 from fenbu.models.factors import Factors
-from fenbu.models.gaussian import Gaussian
+from fenbu.models.gaussian import Gaussian, GaussianLearner
 from fenbu.models.linkage import LinkageTree
 from fenbu.models.marginals import Marginals
 from fenbu.models.markov import MarkovLearner, MarkovNetwork
@@ -15,10 +16,13 @@ from fenbu.stats.dataset import Dataset
 __all__ = [
     "Binned",
     "BinnedLearner",
+    "Cauchy",
+    "CauchyLearner",
     "Columns",
     "Dataset",
     "Factors",
     "Gaussian",
+    "GaussianLearner",
     "Learner",
     "LinkageTree",
     "MarginalLearner",

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from fenbu.optimize.cmaes.methods import CMAES, SepCMAES
+from fenbu.optimize.continuous.auto import real_search
 from fenbu.optimize.discrete.auto import discrete_search
 from fenbu.optimize.method import Context, Search, require_kind
+from fenbu.optimize.mixed.auto import has_wide_integers, mixed_search
 from fenbu.spaces import Space
 
 
@@ -15,7 +16,9 @@ class Auto:
     """Picks a search by the kind and size of the space."""
 
     def search(self, space: Space, rng: Generator, context: Context) -> Search:
-        require_kind(self, space, "discrete", "real")
+        require_kind(self, space, "discrete", "real", "mixed")
+        if space.kind == "mixed" or (space.kind == "discrete" and has_wide_integers(space)):
+            return mixed_search(space, rng, context)
         if space.kind == "discrete":
             return discrete_search(space, rng, context)
-        return (CMAES() if space.dimension <= 500 else SepCMAES()).search(space, rng, context)
+        return real_search(space, rng, context)

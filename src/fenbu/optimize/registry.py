@@ -17,10 +17,10 @@ class Entry(NamedTuple):
 
 
 METHODS = {
-    "auto": Entry("Auto", ("discrete", "real")),
-    "umda": Entry("UMDA", ("discrete",)),
-    "pbil": Entry("PBIL", ("discrete",)),
-    "mimic": Entry("MIMIC", ("discrete",)),
+    "auto": Entry("Auto", ("discrete", "real", "mixed")),
+    "umda": Entry("UMDA", ("discrete", "real")),
+    "pbil": Entry("PBIL", ("discrete", "real")),
+    "mimic": Entry("MIMIC", ("discrete", "real")),
     "cga": Entry("CGA", ("discrete",)),
     "comit": Entry("COMIT", ("discrete",)),
     "bmda": Entry("BMDA", ("discrete",)),
@@ -32,7 +32,13 @@ METHODS = {
     "moa": Entry("MOA", ("discrete",)),
     "gomea": Entry("GOMEA", ("discrete",)),
     "p3": Entry("P3", ("discrete",)),
+    "emna": Entry("EMNA", ("real",)),
+    "egna": Entry("EGNA", ("real",)),
+    "cauchy": Entry("CauchyEDA", ("real",)),
+    "mixture": Entry("MixtureEDA", ("real",)),
+    "amalgam": Entry("AMaLGaM", ("real",)),
     "cma-es": Entry("CMAES", ("real",)),
+    "lq-cma-es": Entry("ScreenedCMAES", ("real",)),
     "sep-cma-es": Entry("SepCMAES", ("real",)),
 }
 
