@@ -5,6 +5,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from fenbu.errors import (
+    CheckpointError,
     FenbuError,
     ImpossibleEvidence,
     InputError,
@@ -15,6 +16,7 @@ from fenbu.errors import (
 from fenbu.optimize.asktell import Optimizer, optimizer
 from fenbu.optimize.driver import maximize, minimize
 from fenbu.optimize.optima.find import Optima, Optimum, find_optima
+from fenbu.optimize.journal.checkpoint import Checkpoint
 from fenbu.optimize.result import Result
 from fenbu.spaces import Binary, Categorical, Integer, Permutation, Real, Space
 
@@ -26,6 +28,8 @@ __version__ = "0.1.0"
 __all__ = [
     "Binary",
     "Categorical",
+    "Checkpoint",
+    "CheckpointError",
     "FenbuError",
     "ImpossibleEvidence",
     "InputError",

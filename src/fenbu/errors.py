@@ -28,6 +28,15 @@ class ObjectiveError(FenbuError):
     result: Any = None
 
 
+class CheckpointError(FenbuError):
+    """A checkpoint cannot be used or written. What it held is intact.
+
+    ``result`` is the run so far, if it had begun.
+    """
+
+    result: Any = None
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C ended a run. ``result`` is the run so far."""
 

@@ -44,6 +44,12 @@ EXACT_STRUCTURE_VARIABLES = 20
 #: Cells in a table of simulated rows.
 SIMULATED_CELLS = 2**30
 
+#: Worker processes on one machine.
+PROCESSES = 512
+
+#: Islands in one run.
+ISLANDS = 4096
+
 #: Points that the cache of a discrete run remembers (32 MiB).
 CACHED_POINTS = 1_500_000
 

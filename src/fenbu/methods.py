@@ -14,6 +14,7 @@ from fenbu.optimize.eda.loop import EDA
 from fenbu.optimize.eda.recipes import MIMIC, PBIL, UMDA
 from fenbu.optimize.eda.replacement import Elitist, Generational, Population, RestrictedTournament
 from fenbu.optimize.eda.selection import Tournament, Truncation
+from fenbu.optimize.islands.method import Islands
 from fenbu.optimize.method import Context, Method, Search
 from fenbu.optimize.mixed.strategy import MixedCMAES
 from fenbu.optimize.restarts import BIPOP, IPOP
@@ -46,6 +47,7 @@ __all__ = [
     "Context",
     "Elitist",
     "Generational",
+    "Islands",
     "Method",
     "MixedCMAES",
     "MixtureEDA",

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from fenbu import __version__
+from fenbu.cli.export import export
 from fenbu.cli.run import run
 from fenbu.errors import FenbuError
 
@@ -16,6 +17,7 @@ app = App(
     result_action="return_value",
 )
 app.command(run)
+app.command(export)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

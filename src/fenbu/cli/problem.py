@@ -17,11 +17,15 @@ from fenbu.cli.tomlfile import check_keys, located, read_toml
 from fenbu.errors import InputError
 from fenbu.optimize.method import Method
 from fenbu.optimize.registry import resolve
-from fenbu.spaces import Binary, Categorical, Integer, Permutation, Real, Variable
+from fenbu.spaces import Variable
+from fenbu.spaces.description import TYPES
 
-_OPTIONS = ("method", "budget", "target", "time_limit", "x0", "seed", "vectorized", "on_error")
-_KEYS = ("objective", "variables", "goal", "report", "settings", *_OPTIONS)
-_TYPES = {kind.__name__.lower(): kind for kind in (Real, Integer, Binary, Categorical, Permutation)}
+_PATHS = ("checkpoint", "warm_start")
+_OPTIONS = (
+    *("method", "budget", "target", "time_limit", "x0", "seed", "vectorized", "on_error"),
+    *("constraints", "noisy", "workers", "timeout", *_PATHS),
+)
+_KEYS = ("objective", "command", "variables", "goal", "report", "settings", *_OPTIONS)
 
 
 @dataclass(frozen=True)
@@ -33,22 +37,49 @@ class Problem:
     maximize: bool
     options: dict[str, Any]
     report: Callable[[Any], Any] | None
+    is_program: bool
 
 
 def read_problem(path: Path, **overrides: Any) -> Problem:
     """Check the file, then import its functions. Overrides that are not None win."""
     table = read_toml(path)
     with located(path):
-        check_keys(table, _KEYS, needed=("objective", "variables"))
+        check_keys(table, _KEYS, needed=("variables",))
         variables = _variables(table["variables"])
+        if ("objective" in table) == ("command" in table):
+            raise InputError('Give either objective = "model.py:cost" or command = ["./simulate"].')
         goal = checks.one_of("goal", table.get("goal", "minimize"), ("minimize", "maximize"))
         options = {key: table[key] for key in _OPTIONS if key in table}
         options["method"] = _method(options.get("method", "auto"), table.get("settings", {}))
+        for key in filter(options.__contains__, _PATHS):
+            if not isinstance(options[key], str):
+                raise InputError(f"{key} must be a file's name, not {checks.brief(options[key])}.")
+            options[key] = path.parent / Path(options[key].replace("\\", "/")).expanduser()
     options |= {key: value for key, value in overrides.items() if value is not None}
     with located(path):
-        objective = _function("objective", table["objective"], path.parent)
+        if not isinstance(constraints := options.pop("constraints", False), bool):
+            options["constraints"] = _function("constraints", constraints, path.parent)
+        elif constraints:
+            options["constraints"] = True
+        if "command" in table:
+            objective = _program(table["command"], path.parent, variables, options)
+        else:
+            objective = _function("objective", table["objective"], path.parent)
         report = _function("report", table["report"], path.parent) if "report" in table else None
-    return Problem(objective, variables, goal == "maximize", options, report)
+    return Problem(objective, variables, goal == "maximize", options, report, "command" in table)
+
+
+def _program(
+    command: Any, folder: Path, variables: dict[str, Variable], options: dict[str, Any]
+) -> Callable[[Any], Any]:
+    """The program takes over the timeout. By default its crashes are failed evaluations."""
+    from fenbu.cli.program import Program
+
+    if options.get("vectorized"):
+        raise InputError("A command gets one point at a time. Remove vectorized.")
+    options.setdefault("on_error", "skip")
+    timeout, constrained = options.pop("timeout", None), options.get("constraints") is True
+    return Program.checked(command, folder, variables, timeout, constrained)
 
 
 def _variables(table: Any) -> dict[str, Variable]:
@@ -61,7 +92,7 @@ def _variables(table: Any) -> dict[str, Variable]:
         with located(f"variable {name!r}"):
             if not isinstance(entry, dict) or "type" not in entry:
                 raise InputError('Give its type, as in { type = "real", low = 0, high = 1 }.')
-            kind = _TYPES[checks.one_of("type", entry["type"], _TYPES)]
+            kind = TYPES[checks.one_of("type", entry["type"], TYPES)]
             variables[name] = _build(kind, {k: v for k, v in entry.items() if k != "type"})
     return variables
 
@@ -106,6 +137,10 @@ def _import_file(file: Path) -> ModuleType:
     spec: Any = importlib.util.spec_from_file_location(name, file)
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    if name != file.stem:  # A worker could not import it by this name.
+        import cloudpickle
+
+        cloudpickle.register_pickle_by_value(module)
     return module
 
 

@@ -1,18 +1,23 @@
-"""``fenbu run``: optimise a user's function."""
+"""``fenbu run``: optimise a user's function or program."""
 
 import sys
-from contextlib import redirect_stdout
+import tempfile
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from fenbu.cli.export import require_apart, write_table
 from fenbu.cli.output import aligned, plain, print_json
 from fenbu.cli.problem import Problem, describe, origin, read_problem
 from fenbu.cli.tomlfile import located
 from fenbu.errors import InputError, Interrupted, ObjectiveError
 from fenbu.optimize.driver import maximize, minimize
 from fenbu.optimize.result import Result
+
+# A run stops once this many evaluations have all ended in an error, since its set-up is at fault.
+_FALSE_STARTS = 50
 
 
 def run(
@@ -23,9 +28,12 @@ def run(
     budget: int | None = None,
     time_limit: float | None = None,
     seed: int | None = None,
+    workers: str | None = None,
+    checkpoint: Path | None = None,
+    csv: Path | None = None,
     json: Annotated[bool, Parameter(negative=())] = False,
 ) -> None:
-    """Optimise the Python function that a problem file names.
+    """Optimise the Python function or the program that a problem file names.
 
     Args:
         problem: A TOML file with the objective and its variables.
@@ -33,18 +41,21 @@ def run(
         budget: The number of evaluations to spend.
         time_limit: Seconds after which to stop.
         seed: The same seed repeats a run.
+        workers: A number of processes, or the address of a Dask scheduler.
+        checkpoint: A file that keeps every evaluation. The same command resumes from it.
+        csv: Write every evaluation to this file.
         json: Print one JSON object.
     """
     show = _show_json if json else _show_summary
+    given = {"method": method, "budget": budget, "time_limit": time_limit, "seed": seed}
     try:
         # What the user's code prints must not mix with the result.
-        with redirect_stdout(sys.stderr):
-            task = read_problem(
-                problem, method=method, budget=budget, time_limit=time_limit, seed=seed
-            )
+        with redirect_stdout(sys.stderr), ExitStack() as stack:
+            task = read_problem(problem, **given, workers=workers, checkpoint=checkpoint)
+            if csv is not None:
+                _export_at_the_end(csv, problem, task.options, stack)
             with located(problem):
-                optimize = maximize if task.maximize else minimize
-                result = optimize(task.objective, task.variables, **task.options)
+                result = solve(task, stack)
     except (Interrupted, ObjectiveError) as error:
         if error.result.x is not None:
             show(error.result, None)
@@ -60,6 +71,50 @@ def run(
         sys.exit(1)
 
 
+def solve(task: Problem, stack: ExitStack) -> Result:
+    """Run the problem. ``stack`` closes a connection to a cluster."""
+    options = dict(task.options)
+    if isinstance(workers := options.get("workers"), str):
+        whole = workers.strip().removeprefix("-").isdecimal()
+        options["workers"] = int(workers) if whole else stack.enter_context(_client(workers))
+    if task.is_program:
+        options["callback"] = _never_works
+    return (maximize if task.maximize else minimize)(task.objective, task.variables, **options)
+
+
+def _never_works(result: Result) -> bool:
+    return result.failures == result.nfev >= _FALSE_STARTS and "last error" in result.message
+
+
+def _client(address: str) -> Any:
+    if "://" not in address:
+        raise InputError(f"workers must be a count or like tcp://host:8786, not {address!r}.")
+    try:
+        from distributed import Client
+
+        return Client(address, set_as_default=False)
+    except ModuleNotFoundError:
+        raise InputError("Dask is missing. In fenbu's folder, run: pip install '.[dask]'") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+
+
+def _export_at_the_end(csv: Path, problem: Path, options: dict[str, Any], stack: ExitStack) -> None:
+    """However the run ends. Without a checkpoint, a temporary one gathers the evaluations."""
+    require_apart(csv, problem, options.get("checkpoint"), options.get("warm_start"))
+    if "checkpoint" not in options:
+        options["checkpoint"] = Path(stack.enter_context(tempfile.TemporaryDirectory()), "run.db")
+
+    def export(kind: Any, error: BaseException | None, trace: Any) -> None:
+        if (
+            isinstance(error, Interrupted | ObjectiveError | None)
+            and options["checkpoint"].exists()
+        ):
+            write_table(options["checkpoint"], csv)
+
+    stack.push(export)
+
+
 def _report(task: Problem, result: Result) -> Any:
     if task.report is None or result.x is None:
         return None
@@ -71,7 +126,17 @@ def _report(task: Problem, result: Result) -> Any:
 
 
 def _show_json(result: Result, report: Any) -> None:
-    names = ("x", "fun", "nfev", "failures", "success", "message", "seed", "history")
+    names: tuple[str, ...] = (
+        "x",
+        "fun",
+        "nfev",
+        "failures",
+        "success",
+        "message",
+        "seed",
+        "history",
+    )
+    names += ("constraints", "stderr")
     model = None if result.model is None else repr(result.model)
     print_json({name: getattr(result, name) for name in names} | {"model": model, "report": report})
 
@@ -79,8 +144,11 @@ def _show_json(result: Result, report: Any) -> None:
 def _show_summary(result: Result, report: Any) -> None:
     print(result.message)
     if result.x is not None:
-        print(f"Best value {result.fun!r} in {result.nfev:,} evaluations (seed {result.seed}), at")
+        value = repr(result.fun) + ("" if result.stderr is None else f" ± {result.stderr:.2g}")
+        print(f"Best value {value} in {result.nfev:,} evaluations (seed {result.seed}), at")
         print(aligned(plain(result.x)))
+    if result.constraints is not None:
+        print(f"Constraints: {', '.join(f'{value:.6g}' for value in result.constraints)}")
     if result.model is not None:
         print(f"\n{result.model!r}")
     if report is not None:

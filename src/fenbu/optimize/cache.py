@@ -31,6 +31,21 @@ class Cache:
         self._keys, self._values = np.zeros(slots, np.uint64), np.zeros(slots)
         self._capacity, self.size = capacity, 0
 
+    def remember(self, points: Array, values: Floats) -> None:
+        """Enter the first of ``points``, as many as leave room for others."""
+        points = np.ascontiguousarray(points[: limits.CACHED_POINTS // 2])
+        slots, new = self._admit(points)
+        self._values[slots[new]] = values[new]
+
+    def _admit(self, points: Array) -> tuple[Ints, Ints]:
+        """Each point's slot, and which points are new."""
+        if min(self.size + len(points), self._space.cardinality) > self._capacity:
+            self._reset(max(limits.CACHED_POINTS, len(points)))
+        slots, new = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
+        count = _claim(points, self._multipliers, self._keys, slots, new)
+        self.size += count
+        return slots, new[:count]
+
     def filter(self, search: Search) -> Search:
         """``search``, asking only for points not seen before. It ends early if it is stuck."""
         space, values, debt = self._space, None, 0
@@ -40,15 +55,11 @@ class Cache:
                 points = np.ascontiguousarray(search.send(values), space.dtype)  # type: ignore[arg-type]
             except StopIteration as end:
                 return str(end.value)
-            if min(self.size + len(points), space.cardinality) > self._capacity:
-                self._reset(max(limits.CACHED_POINTS, len(points)))
-            slots, new = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
-            count = _claim(points, self._multipliers, self._keys, slots, new)
-            self.size += count
-            answers = yield points if count == len(points) else points.take(new[:count], axis=0)
+            slots, new = self._admit(points)
+            answers = yield points if len(new) == len(points) else points.take(new, axis=0)
             values = np.empty(len(points))
             _exchange(self._values, slots, new, answers, values)
-            debt = max(0, debt + len(points) - (1 + _HITS_PER_NEW_POINT) * count)
+            debt = max(0, debt + len(points) - (1 + _HITS_PER_NEW_POINT) * len(new))
         return "the method repeats points that it has already evaluated"
 
 

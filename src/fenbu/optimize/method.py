@@ -1,8 +1,8 @@
 """What a search method is, and what it may know."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -13,8 +13,16 @@ from fenbu.spaces import Kind, Space
 
 #: Yields (k, d) batches of points, receives their k values, and returns why it ended.
 #: Lower values are better, and a failed evaluation arrives as infinity. Nobody changes a batch, or
-#: its values, after handing it over.
+#: its values, after handing it over. Under `Context.constrained`, each value is a row: the
+#: objective's, then those of the constraints.
 Search: TypeAlias = Generator[Array, Floats, str]
+
+
+class Known(NamedTuple):
+    """Evaluations from before a search, best first. Infeasible ones have huge values."""
+
+    points: Array
+    values: Floats
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,11 @@ class Context:
         evaluated: takes the batch just yielded, and returns the points that its values belong to.
             They differ where a repair or a local search stepped in.
         elastic: whether narrower batches cost only overhead, and leave no worker idle.
+        constrained: whether values come as rows. Methods are wrapped so that they need not know.
+        noisy: whether a point's value varies. Methods get averages, so they need not know either.
+        known: earlier evaluations to start from, or None.
+        client: a Dask client on which to build models, or None.
+        changes: the budget and width, where they have changed since the run began. See `current`.
     """
 
     x0: Array | None = None
@@ -38,6 +51,15 @@ class Context:
     publish: Callable[[Callable[[], Any]], None] = lambda source: None
     evaluated: Callable[[Array], Array] = lambda batch: batch
     elastic: bool = False
+    constrained: bool = False
+    noisy: bool = False
+    known: Known | None = None
+    client: Any = None
+    changes: dict[str, Any] = field(default_factory=dict)
+
+    def current(self) -> "Context":
+        """This context with the budget and width of now. Resuming a checkpoint may change them."""
+        return replace(self, **self.changes) if self.changes else self
 
     def show(self, model: Any) -> None:
         """Publish a model that is already built."""
@@ -76,3 +98,14 @@ def require_population(size: int, space: Space) -> None:
 def nothing(space: Space) -> Array:
     """An empty batch."""
     return np.empty((0, space.dimension), space.dtype)
+
+
+def mapped(search: Search, convert: Callable[[Floats], Floats]) -> Search:
+    """``search``, with the values of each batch passed through ``convert``."""
+    values: Any = None
+    while True:
+        try:
+            points = search.send(values)
+        except StopIteration as end:
+            return str(end.value)
+        values = convert((yield points))

@@ -37,9 +37,12 @@ def sized(
 
 
 def first_points(size: int, space: Space, rng: Generator, context: Context) -> Array:
-    """A random population, which includes x0 if there is one."""
+    """A random population, with x0 if there is one, and then also the best known points."""
     points = space.sample(size, rng)
     if context.x0 is not None:
+        if context.known is not None:
+            best = context.known.points[: size // 2]
+            points[size - len(best) :] = best
         points[0] = context.x0
     return points
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from time import monotonic
 
 from fenbu import checks
-from fenbu.optimize.objective import Objective
+from fenbu.optimize.evaluation.objective import Objective
 from fenbu.optimize.run import Run
 
 # Seconds before the bar appears, so that short runs stay silent, and between redraws.
@@ -61,11 +61,10 @@ def _draw(
         task = bar.add_task("", total=1.0 if bounded else None)
         while True:
             last = finished.is_set()
-            pending = list(objective.pending)
+            pending = objective.pending
             nfev = run.nfev + len(pending)
-            best = min(
-                (value for value in (run.best, *pending) if value == value), default=math.nan
-            )
+            scores = (run.record.best, *([] if run.noisy else pending))
+            best = min((score for score in scores if score == score), default=math.nan)
             text = f"{nfev:,} evaluations, best {run.sign * best:.6g}" if nfev else "starting"
             share = max(nfev / (run.budget or math.inf), (monotonic() - start) / seconds)
             bar.update(task, completed=share, description=text, refresh=True)

@@ -1,5 +1,6 @@
 """The stream of points for a whole run: x0, then the method, restarted as often as needed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,39 +8,62 @@ from numpy.random import Generator
 
 from fenbu.arrays import Array
 from fenbu.optimize.cache import Cache, sweep
-from fenbu.optimize.method import Context, Method, Search
+from fenbu.optimize.constraints.handling import Constrained
+from fenbu.optimize.constraints.ranking import feasible_first
+from fenbu.optimize.method import Context, Method, Search, mapped
+from fenbu.optimize.noisy.averaging import Averager
+from fenbu.optimize.record import NoisyRecord, Record
 from fenbu.spaces import Space
 
 _EXHAUSTED = "every point of the space has been evaluated"
 
 
 def proposals(
-    method: Method, space: Space, rng: Generator, context: Context, restart: bool
+    method: Method,
+    space: Space,
+    rng: Generator,
+    context: Context,
+    first: Array | None,
+    restart: Callable[[], bool],
+    record: Record,
 ) -> Search:
     """Start ``method``, which may refuse the space now, before anything is paid for.
 
-    Without ``restart``, the stream ends when the method does.
+    The stream begins with the point ``first``. Unless ``restart``, it ends when the method does.
     """
+    countable, constrained = space.dtype != np.float64, context.constrained
+    if constrained and countable:
+        context = replace(context, constrained=False)
+    elif constrained:
+        method = Constrained(method)
 
     def stream(search: Search) -> Search:
-        cache = None if space.dtype == np.float64 else Cache(space, context.budget)
+        cache = Cache(space, context.budget) if countable and not context.noisy else None
+        if cache is not None and context.known is not None:
+            cache.remember(*context.known)
         while True:
             reason = yield from search if cache is None else cache.filter(search)
             if cache is not None and cache.size == space.cardinality:
                 return _EXHAUSTED
-            if not restart:
+            if not restart():
                 return reason
             if cache is not None and 2 * cache.size >= space.cardinality:
                 search = sweep(space, rng)
             else:
                 # One random point ensures progress, even if the method only repeats itself.
-                again = method.search(space, rng, replace(context, x0=None))
+                again = method.search(space, rng, replace(context.current(), x0=None))
                 search = _after(space.sample(1, rng), again)
 
     if space.dimension == 0:
-        return stream(sweep(space, rng))
-    search = method.search(space, rng, context)
-    return stream(search if space.x0 is None else _after(space.x0[None], search))
+        search = stream(sweep(space, rng))
+    else:
+        search = method.search(space, rng, context)
+        search = stream(search if first is None else _after(first[None], search))
+    if constrained and countable:
+        search = mapped(search, feasible_first)
+    if isinstance(record, NoisyRecord):
+        search = Averager(space, rng, context, record).around(search)
+    return search
 
 
 def _after(points: Array, search: Search) -> Search:

@@ -4,6 +4,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from fenbu.arrays import Floats
 from fenbu.checks import brief
 from fenbu.spaces import Space
 
@@ -29,6 +30,10 @@ class Result:
         seed: pass it back to repeat the run.
         history: the improvements, thinned to about 200 for each factor e in ``nfev``.
         model: the distribution that found ``x``; None if the run ended before one was learnt.
+        constraints: their values at ``x``; None without constraints. If no point was feasible,
+            ``x`` is the one that came nearest.
+        stderr: the standard error of ``fun`` under ``noisy=True``, where ``fun`` is the mean of
+            evaluations made after ``x`` was chosen; otherwise None.
         space: decodes the model's samples: ``space.decode(model.sample(n, rng))``.
     """
 
@@ -42,11 +47,13 @@ class Result:
     history: list[Improvement]
     model: Any
     space: Space
+    constraints: Floats | None = None
+    stderr: float | None = None
 
     def __repr__(self) -> str:
         fields = {
             "x": brief(self.x),
-            "fun": repr(self.fun),
+            "fun": repr(self.fun) + ("" if self.stderr is None else f" ± {self.stderr:.2g}"),
             "nfev": f"{self.nfev:,}",
             "success": str(self.success),
             "message": self.message,

@@ -74,8 +74,19 @@ class Space:
         self.region = self._region()
 
     def __repr__(self) -> str:
-        variables = {name: variable for name, variable, _ in self._blocks}
-        return f"Space({variables if self._named else self._variable})"
+        return f"Space({self.variables})"
+
+    @property
+    def variables(self) -> Variable | dict[str, Variable]:
+        """The lone variable, or the dict of named ones."""
+        named = {name: variable for name, variable, _ in self._blocks}
+        return named if self._named else self._variable
+
+    @property
+    def is_array(self) -> bool:
+        """Whether the objective's argument is one array of numbers."""
+        lone = not self._named and self._variable.size is not None
+        return lone and self.decode(np.empty((0, self.dimension), self.dtype)).dtype != object
 
     @cached_property
     def kind(self) -> Kind:
@@ -109,6 +120,12 @@ class Space:
         for span in self.permutations:
             points[:, span] = rng.random((n, span.stop - span.start)).argsort(axis=1)
         return points
+
+    def holds(self, points: Array) -> bool:
+        """Whether all ``points`` are in the space."""
+        orders = (np.sort(points[:, span], axis=1) for span in self.permutations)
+        inside = ((points >= self.low) & (points <= self.high)).all()
+        return bool(inside) and all((order == np.arange(order.shape[1])).all() for order in orders)
 
     def encode(self, x: Any, called: str = "x") -> Array:
         """The point for one of the objective's arguments."""

@@ -17,22 +17,18 @@ from fenbu.optimize.discrete.climbing import single_moves
 from fenbu.optimize.discrete.fit import pairs_fit
 from fenbu.optimize.discrete.jumps import Jumps
 from fenbu.optimize.discrete.modelling import Modelling
-from fenbu.optimize.discrete.portfolio import Arm, Elite, share
+from fenbu.optimize.discrete.portfolio import Arm, Elite, batch_width, share
 from fenbu.optimize.discrete.walk import Walks
 from fenbu.optimize.method import Context, Search
 from fenbu.optimize.populations import first_points
 from fenbu.spaces import Space
 from fenbu.stats.dataset import Dataset
 
-# Where narrow batches waste little time, they start at this width, which wastes few evaluations.
-_NARROWEST = 16
-
 
 def discrete_search(space: Space, rng: Generator, context: Context) -> Search:
     """Search any space of binary, categorical and integer variables."""
-    moves, widest = single_moves(space.columns), context.width
-    width = min(widest, _NARROWEST) if context.elastic else widest
-    context = replace(context, width=width)
+    moves, width = single_moves(space.columns), batch_width(context, 0)
+    narrow = replace(context, width=width)
     start = first_points(1, space, rng, context)
     elite = Elite(start[0], (yield start).item())
     arms: list[Arm] = []
@@ -40,10 +36,10 @@ def discrete_search(space: Space, rng: Generator, context: Context) -> Search:
 
     walks = Walks(elite, moves, rng, width)
     yield from walks.first_descent()
-    arms += [Modelling(space, elite, rng, context), walks, Jumps(elite, moves, rng, width)]
+    arms += [Modelling(space, elite, rng, narrow), walks, Jumps(elite, moves, rng, width)]
     if pairs_fit(space):
-        arms.append(Ascents(space, elite, moves, rng, context))
-    return (yield from share(arms, elite, width, widest))
+        arms.append(Ascents(space, elite, moves, rng, narrow))
+    return (yield from share(arms, elite, context))
 
 
 def _richest_model(arms: list[Arm], elite: Elite, space: Space) -> Any:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from fenbu.arrays import Array, Floats
-from fenbu.optimize.method import Search
+from fenbu.optimize.method import Context, Search
 
 #: Yields batches for ever.
 Thread = Steps[Array, Floats, None]
 
-# A batch that may grow is this small a part of the run so far.
-_BATCHES = 500
+# Where narrow batches waste little time, they start at this width, which wastes few evaluations,
+# and grow to be this small a part of the run so far.
+_NARROWEST, _BATCHES = 16, 500
 
 
 class Elite:
@@ -76,15 +77,18 @@ class _Account:
         return self.busy - 1
 
 
-def share(arms: list[Arm], elite: Elite, narrowest: int, widest: int) -> Search:
-    """Fill each batch from the arms whose clocks are furthest behind.
+def batch_width(context: Context, spent: int) -> int:
+    """Threads that run side by side learn later from each other, which matters less with time."""
+    if not context.elastic:
+        return context.width
+    return min(context.width, max(_NARROWEST, spent // _BATCHES))
 
-    Threads that run side by side learn later from each other, which matters less as the run goes
-    on. So batches grow from ``narrowest`` to ``widest``.
-    """
+
+def share(arms: list[Arm], elite: Elite, context: Context) -> Search:
+    """Fill each batch from the arms whose clocks are furthest behind."""
     accounts, spent = [_Account(arm) for arm in arms], 0
     while True:
-        width = min(widest, max(narrowest, spent // _BATCHES))
+        width = batch_width(context.current(), spent)
         now = min((account.clock for account in accounts if account.weight), default=0.0)
         for account in accounts:
             account.weight, account.busy = account.arm.weight(), 0

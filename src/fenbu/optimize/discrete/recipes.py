@@ -113,7 +113,7 @@ class EBNA(_Multivariate):
     """
 
     def parts(self) -> Parts:
-        return NetworkLearner("bic", warm_start=True), Truncation(0.5), Elitist(0.0)
+        return NetworkLearner("bic", warm_start=True), Truncation(0.25), Elitist(0.5)
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class LFDA(_Multivariate):
 
     def parts(self) -> Parts:
         learner = NetworkLearner("bic", self.penalty, self.max_parents)
-        return learner, Truncation(0.3), Elitist(0.0)
+        return learner, Truncation(0.3), Elitist(0.5)
 
 
 @dataclass(frozen=True)

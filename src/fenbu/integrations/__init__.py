@@ -1,0 +1,1 @@
+"""Ways in from other libraries: `fenbu.integrations.optuna` and `fenbu.integrations.scipy`."""

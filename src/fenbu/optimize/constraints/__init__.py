@@ -1,0 +1,1 @@
+"""Searching under constraints, whose values come back beside the objective's."""

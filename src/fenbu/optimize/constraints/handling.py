@@ -1,0 +1,106 @@
+"""Any method of a space with real variables, under constraints."""
+
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from fenbu.arrays import Floats
+from fenbu.optimize.auto import Auto
+from fenbu.optimize.cmaes.methods import CMAES, SepCMAES
+from fenbu.optimize.constraints.lagrangian import Lagrangian
+from fenbu.optimize.constraints.ranking import feasible_first
+from fenbu.optimize.constraints.sqp import descend
+from fenbu.optimize.method import Context, Method, Search, mapped
+from fenbu.optimize.mixed.strategy import MixedCMAES
+from fenbu.optimize.restarts import BIPOP, IPOP, metered
+from fenbu.spaces import Space
+
+# Past this many variables, full matrices cost more than they save.
+_FULL = 200
+
+# Local descents from random points get this many evaluations for each one of CMA-ES.
+_LOCAL_SHARE = 0.5
+
+# The first run of CMA-ES goes on from the first descent, with steps this much shorter than usual.
+_ZOOM = 0.05
+
+# Populations double up to this factor, and a run ends after this many generations a variable.
+_GROWTH, _GENERATIONS = 2**7, 150
+
+
+@dataclass(frozen=True)
+class Constrained:
+    """``method``, with each row turned into one value. The default also makes local descents.
+
+    CMA-ES stalls against a wall, so it gets an augmented Lagrangian. That changes as it learns,
+    which would mislead the methods that compare across generations: they put feasible points first.
+    """
+
+    method: Method
+
+    def search(self, space: Space, rng: Generator, context: Context) -> Search:
+        context, default = replace(context, constrained=False), isinstance(self.method, Auto)
+        if default and not context.noisy:
+            return _Alternation(space, rng).search(context)
+        forgets = default or isinstance(self.method, CMAES | MixedCMAES | BIPOP | IPOP)
+        convert = Lagrangian(space.dimension) if forgets else feasible_first
+        return mapped(self.method.search(space, rng, context), convert)
+
+
+class _Alternation:
+    """SQP solves smooth problems at once. CMA-ES takes the others, and SQP finishes its answers."""
+
+    def __init__(self, space: Space, rng: Generator) -> None:
+        self._space, self._rng = space, rng
+        self._real = np.flatnonzero(space.columns.arities == 0)
+        self._best, self._rank = space.sample(1, rng)[0], np.inf
+
+    def search(self, context: Context) -> Search:
+        space, rng, small = self._space, self._rng, len(self._real) <= _FULL
+        cma = MixedCMAES() if space.kind == "mixed" else CMAES() if small else SepCMAES()
+        start, zoom = context.x0, 1.0
+        if small and space.kind == "real":
+            yield from self._watch(self._descend(self._best if start is None else start, context))
+            start, zoom = self._best, _ZOOM
+        for turn in count():
+            context = context.current()
+            size = cma.base_population(space) * min(2 ** (turn // 2), _GROWTH)
+            size = size if context.elastic else max(size, context.width)
+            run = cma.run(space, rng, replace(context, x0=start), size, zoom)
+            self._rank, most = np.inf, size * _GENERATIONS * space.dimension
+            spent = yield from metered(self._watch(mapped(run, Lagrangian(space.dimension))), most)
+            point, credit = self._best, _LOCAL_SHARE * spent
+            while small and credit > 0:
+                credit -= yield from metered(self._descend(point, context))
+                point = space.sample(1, rng)[0]
+            start, zoom = None, 1.0
+        raise AssertionError
+
+    def _descend(self, start: Floats, context: Context) -> Search:
+        """Move the real variables of ``start``."""
+        space, real = self._space, self._real
+        box, widths = np.array([space.low, space.high]), np.subtract(*space.region[::-1])
+        lanes = 1 if context.elastic else context.width
+        search = descend(start[real], box[:, real], widths[real], lanes)
+        rows: Any = None
+        while True:
+            try:
+                parts = search.send(rows)
+            except StopIteration as end:
+                return str(end.value)
+            points = np.tile(start, (len(parts), 1))
+            points[:, real] = parts
+            rows = yield points
+
+    def _watch(self, search: Search) -> Search:
+        rows: Any = None
+        while True:
+            try:
+                points = search.send(rows)
+            except StopIteration as end:
+                return str(end.value)
+            if len(ranks := feasible_first(rows := (yield points))) and ranks.min() < self._rank:
+                self._best, self._rank = points[ranks.argmin()], ranks.min()

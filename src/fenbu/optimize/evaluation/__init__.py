@@ -1,0 +1,1 @@
+"""Getting values for points: in this process, in others, or on a cluster."""

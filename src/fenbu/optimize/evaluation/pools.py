@@ -1,0 +1,149 @@
+"""The three kinds of ``workers``: a number of processes, the user's Executor, and Dask."""
+
+import math
+import os
+import sys
+import uuid
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import lru_cache, partial
+from typing import Any
+
+import cloudpickle
+import loky
+
+from fenbu import checks, limits
+from fenbu.errors import InputError
+from fenbu.optimize.evaluation.job import Job, Outcome, described
+from fenbu.optimize.evaluation.processes import Parcel, abandon, isolated
+
+
+class Pool:
+    """Runs ``task`` on ``executor``, which has ``count`` workers.
+
+    Attributes:
+        window: the most tasks to hand over at once.
+        losses: the exceptions by which the executor says that a task's worker died.
+        client: a Dask client, if that is what does the work.
+    """
+
+    window: float = math.inf
+    losses: tuple[type[BaseException], ...] = ()
+    client: Any = None
+
+    def __init__(self, executor: Executor, task: Callable[..., list[Outcome]], count: int) -> None:
+        self._executor, self._task, self.count = executor, task, count
+        self._open: set[Future[Any]] = set()
+
+    def submit(self, arguments: Any, count: int) -> "Future[list[Outcome]]":
+        """Start a `Job` on ``count`` points."""
+        self._open.add(future := self._start(arguments, count))
+        future.add_done_callback(self._open.discard)
+        return future
+
+    def _start(self, arguments: Any, count: int) -> "Future[list[Outcome]]":
+        return self._executor.submit(self._task, arguments, count)
+
+    def withdraw(self, futures: Iterable["Future[Any]"]) -> None:
+        """Take back those that have not started."""
+        for future in list(futures):
+            future.cancel()
+
+    def close(self) -> None:
+        """Give up whatever is unfinished."""
+        Pool.withdraw(self, self._open.copy())
+
+
+class _Processes(Pool):
+    def __init__(self, job: Job, count: int, timeout: float | None) -> None:
+        parcel = _parcel(job, timeout, max(1, loky.cpu_count() // count), dict(os.environ))
+        super().__init__(ThreadPoolExecutor(count), partial(isolated, parcel), count)
+        self._token = parcel.token
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False, cancel_futures=True)
+        abandon(self._token)
+
+
+class _Cluster(Pool):
+    """Each Dask thread evaluates in a process of its own, which a timeout or a crash can end."""
+
+    def __init__(self, job: Job, client: Any, timeout: float | None) -> None:
+        from distributed import KilledWorker
+
+        client.wait_for_workers(1)
+        # No worker's death must take the job with it, so the scheduler keeps it.
+        self._parcel = client.submit(Parcel, *_parcel(job, timeout, 1, None))
+        super().__init__(client.get_executor(pure=False), isolated, sum(client.nthreads().values()))
+        self.client, self.losses = client, (KilledWorker,)
+        # Tasks that wait on the cluster hide the round trip, but cannot be taken back.
+        self.window = 2 * self.count
+
+    def _start(self, arguments: Any, count: int) -> "Future[list[Outcome]]":
+        # Dask would take a user's tuples and strings for tasks and keys.
+        task = partial(_with_parcel, arguments, count)
+        return self._executor.submit(task, self._parcel)
+
+    def withdraw(self, futures: Iterable["Future[Any]"]) -> None:
+        """Dask would also drop the results of those that have started."""
+
+
+def _with_parcel(arguments: Any, count: int, parcel: Parcel) -> list[Outcome]:
+    return isolated(parcel, arguments, count)
+
+
+class _Portable:
+    """A job that any executor can send to another process, lambdas included."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._pickled = job, b""
+
+    def __call__(self, arguments: Any, count: int) -> list[Outcome]:
+        return self._job(arguments, count)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._pickled = self._pickled or _pickled(self._job)
+        return _unpickled, (self._pickled,)
+
+
+@lru_cache(maxsize=1)
+def _unpickled(job: bytes) -> Job:
+    return cloudpickle.loads(job)
+
+
+def _pickled(job: Job) -> bytes:
+    try:
+        return cloudpickle.dumps(job)
+    except Exception as error:
+        raise InputError(
+            f"The objective cannot be sent to another process: {described(error)}. Open files "
+            "and connections inside it, or give a ThreadPoolExecutor as workers."
+        ) from None
+
+
+def _parcel(
+    job: Job, timeout: float | None, threads: int, environment: dict[str, str] | None
+) -> Parcel:
+    token, folder = uuid.uuid4().hex, os.getcwd()
+    return Parcel(token, _pickled(job), timeout, folder, list(sys.path), threads, environment)
+
+
+def open_pool(workers: Any, job: Job, timeout: float | None) -> Pool:
+    """The pool for `minimize`'s ``workers`` and ``timeout``."""
+    if timeout is not None:
+        timeout = min(checks.positive("timeout", timeout), 1e9)
+    if isinstance(workers, Executor):
+        if timeout is not None:
+            raise InputError(
+                "An Executor cannot end a call, so timeout needs a worker count or a Dask client."
+            )
+        return Pool(workers, _Portable(job), getattr(workers, "_max_workers", loky.cpu_count()))
+    if hasattr(workers, "get_executor") and hasattr(workers, "nthreads"):
+        return _Cluster(job, workers, timeout)
+    if not checks.is_number(workers):
+        raise InputError(
+            f"workers must be a count, an Executor or a Dask client, not {checks.brief(workers)}."
+        )
+    count = loky.cpu_count() if workers == -1 else checks.whole("workers", workers)
+    limits.require(count, limits.PROCESSES, "worker processes", "Use a Dask cluster.")
+    return _Processes(job, count, timeout)

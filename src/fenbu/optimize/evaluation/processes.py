@@ -1,0 +1,150 @@
+"""Worker processes that can be lost one at a time.
+
+A pool breaks as a whole when one of its processes dies, and cannot end a single call. So each
+worker is a pool of one, and a thread that wants an evaluation borrows a worker for it.
+"""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from typing import Any, NamedTuple
+
+import cloudpickle
+import loky
+import psutil
+
+from fenbu.optimize.evaluation.job import Job, Lost, Outcome
+
+_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class Parcel(NamedTuple):
+    """A pickled `Job`, with the surroundings that it needs.
+
+    Attributes:
+        token: names the run.
+        threads: for each worker's numerical libraries, unless the environment sets them.
+        environment: None on a cluster, whose machines have their own, and outlive the user's edits
+            to the code. There each run gets new processes.
+    """
+
+    token: str
+    job: bytes
+    timeout: float | None
+    folder: str
+    path: list[str]
+    threads: int
+    environment: dict[str, str] | None
+
+
+class _Worker:
+    def __init__(self, threads: int) -> None:
+        settings = {name: os.environ.get(name, str(threads)) for name in _THREAD_SETTINGS}
+        # Dask's workers are daemons, which may not have children. These end with their parent.
+        multiprocessing.current_process().daemon = False
+        self._pool = loky.ProcessPoolExecutor(1, initializer=_start, env=settings)
+        self.threads, self.token = threads, ""
+        self._process: psutil.Process | None = None
+
+    def call(self, parcel: Parcel, arguments: Any, count: int) -> list[Outcome]:
+        while True:
+            if self.token != parcel.token:  # Starting and loading are outside the timeout.
+                self._process = psutil.Process(self._pool.submit(_load, parcel).result())
+                self.token = parcel.token
+            try:
+                outcomes = self._pool.submit(_evaluate, arguments, count).result(parcel.timeout)
+            except TimeoutError:
+                raise Lost(f"a timeout after {parcel.timeout:g} s") from None
+            except loky.process_executor.TerminatedWorkerError:
+                raise Lost("the death of its worker process") from None
+            if outcomes is not None:
+                return outcomes
+            self.token = ""  # loky has replaced a process whose memory kept growing.
+
+    def is_alive(self) -> bool:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return self._process is not None and self._process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    def end(self) -> None:
+        self._pool.shutdown(wait=False, kill_workers=True)
+
+
+_idle: list[_Worker] = []
+_busy: dict[_Worker, str] = {}
+_lock = threading.Lock()
+
+
+def isolated(parcel: Parcel, arguments: Any, count: int) -> list[Outcome]:
+    """Run the job in a worker process. Raises `Lost` if that dies or takes too long."""
+    worker = _borrow(parcel)
+    try:
+        outcomes = worker.call(parcel, arguments, count)
+    except BaseException:
+        worker.end()
+        raise
+    finally:
+        del _busy[worker]
+    _idle.append(worker)
+    return outcomes
+
+
+def abandon(token: str) -> None:
+    """End the processes that are working for a run, and their children."""
+    for worker, owner in list(_busy.items()):
+        if owner == token:
+            worker.end()
+
+
+def _borrow(parcel: Parcel) -> _Worker:
+    with _lock:
+        while _idle:
+            worker = _idle.pop()
+            current = parcel.environment is not None or worker.token == parcel.token
+            if current and worker.threads == parcel.threads and worker.is_alive():
+                break
+            worker.end()
+        else:
+            worker = _Worker(parcel.threads)
+        _busy[worker] = parcel.token
+    return worker
+
+
+# What follows runs in the workers.
+
+_job: Job | None = None
+
+
+def _start() -> None:
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the parent to answer.
+    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
+
+
+def _end_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            child.kill()
+    os._exit(1)
+
+
+def _load(parcel: Parcel) -> int:
+    global _job
+    with contextlib.suppress(OSError):  # Another machine may not have the folder.
+        os.chdir(parcel.folder)
+    if parcel.environment is None:
+        sys.path += [entry for entry in parcel.path if entry not in sys.path]
+    else:
+        sys.path[:] = parcel.path
+        os.environ.update(parcel.environment)
+    _job = cloudpickle.loads(parcel.job)
+    return os.getpid()
+
+
+def _evaluate(arguments: Any, count: int) -> list[Outcome] | None:
+    return None if _job is None else _job(arguments, count)

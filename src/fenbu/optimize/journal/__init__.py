@@ -1,0 +1,1 @@
+"""Checkpoints: the journal of evaluations, and resuming from it."""

@@ -1,0 +1,1 @@
+"""Searching an objective whose values vary at one point."""

@@ -1,0 +1,114 @@
+"""What a run keeps of its evaluations: the best point, or under noise the best estimate."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fenbu.arrays import Array, Floats
+from fenbu.optimize.constraints.ranking import violations
+
+# History keeps one improvement for each such factor in the number of evaluations.
+_HISTORY_STEP = 1.005
+
+
+class Record:
+    """The best feasible point. Lower is better, and ``best`` is NaN until there is one.
+
+    Attributes:
+        point, row: that point, or else the one nearest to feasible; its value and constraints.
+        model: gives the model that was published when it was found.
+    """
+
+    stderr: float | None = None
+
+    def __init__(self) -> None:
+        self.best, self.failures, self.improved_at = math.nan, 0, 0
+        self.point: Array | None = None
+        self.row: Floats = np.full(1, math.nan)
+        self.history: list[tuple[int, float]] = []
+        self.model: Callable[[], Any] | None = None
+        self.latest_model: Callable[[], Any] | None = None
+        self._next_entry, self._violation = -1.0, math.inf
+
+    def publish(self, source: Callable[[], Any]) -> None:
+        """See `Context.publish`."""
+        self.latest_model = source
+        self.model = self.model or source
+
+    def note(self, points: Array, values: Floats, nfev: int) -> None:
+        """Take the evaluations that follow number ``nfev``. NaN becomes infinity, in place."""
+        if values.ndim == 1:
+            index = int(values.argmin())
+            if values.item(index) >= self.best:  # argmin finds the first NaN, if there is one.
+                return
+        rows = values.reshape(len(values), -1)
+        if values.ndim == 2 or math.isnan(values.item(index)):
+            failed = self._mark_failures(rows)
+            excess = violations(rows)
+            index = int(np.lexsort((rows[:, 0], excess, failed))[0])
+            if failed[index] or (excess[index] and not excess[index] < self._violation):
+                return
+            if excess[index]:
+                self.point, self.row = points[index], rows[index]
+                self._violation, self.improved_at = excess[index], nfev + index + 1
+                return
+        if not rows.item(index, 0) >= self.best:
+            self._improve(points[index], rows[index], nfev + index + 1)
+
+    def _mark_failures(self, rows: Floats) -> Array:
+        missing = np.isnan(rows)
+        failed: Array = np.any(missing, axis=1)
+        self.failures += int(failed.sum())
+        rows[missing], rows[failed, 0] = math.inf, math.inf
+        return failed
+
+    def _improve(self, point: Array, row: Floats, nfev: int) -> None:
+        self.point, self.row, self.best, self._violation = point, row, row.item(0), 0.0
+        self.improved_at, self.model = nfev, self.latest_model
+        if nfev > self._next_entry or not self.history:
+            self.history.append((nfev, self.best))
+            self._next_entry = nfev * _HISTORY_STEP
+        else:
+            self.history[-1] = nfev, self.best
+
+
+class NoisyRecord(Record):
+    """A chosen point, with the mean of the evaluations that it has had since it was chosen.
+
+    None of those influenced the choice, so their mean is not biased by it.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stderr = math.nan
+        self._chosen: Array | None = None
+        self._draws: list[Floats] = []
+        self._lowest_bound = math.inf
+
+    def choose(self, point: Array) -> None:
+        """Recommend ``point``, from its next evaluation on."""
+        self._chosen, self._draws = point, []
+
+    def note(self, points: Array, values: Floats, nfev: int) -> None:
+        rows = values.reshape(len(values), -1)
+        usable = ~self._mark_failures(rows) & np.isfinite(rows).all(axis=1)
+        if self._chosen is None and usable.any():
+            self.choose(points[usable.argmax()])
+        if self._chosen is None:
+            return
+        if not (own := usable & (points[: len(rows)] == self._chosen).all(axis=1)).any():
+            return
+        self._draws = [draws := np.concatenate((*self._draws, rows[own]))]
+        mean, count, gained_at = draws.mean(axis=0), len(draws), self.improved_at
+        self.stderr = float(draws[:, 0].std(ddof=1)) / count**0.5 if count > 1 else math.nan
+        if violations(mean[None])[0]:
+            self.point, self.row, self.best = self._chosen, mean, math.nan
+            return
+        self._improve(self._chosen, mean, nfev + len(rows))
+        # For patience, only a gain that noise cannot explain counts.
+        if self.best + 2 * self.stderr < self._lowest_bound:
+            self._lowest_bound = self.best - 2 * self.stderr
+        else:
+            self.improved_at = gained_at
