@@ -41,6 +41,9 @@ NETWORK_FILE_BYTES = 2**28
 #: Variables in a search or a sum over every structure, which keeps d 2^d numbers.
 EXACT_STRUCTURE_VARIABLES = 20
 
+#: Sets of parents, over all variables, in such a search or sum.
+PARENT_SETS = 2**20
+
 #: Cells in a table of simulated rows.
 SIMULATED_CELLS = 2**30
 
