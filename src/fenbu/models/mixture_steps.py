@@ -64,7 +64,7 @@ def gather(points: Floats, shares: Floats, around: Components, gaps: bool) -> Sc
         _gather(points, first, *around, gaps, shares, sums, squares)
     counts = shares.sum(axis=1)
     shift = sums / np.maximum(counts, 1e-300)[:, None]
-    blocks = (*squares.shape[:2], -1)
+    blocks = squares.shape[:-1]
     squares -= shift.reshape(blocks)[..., None] * sums.reshape(blocks)[..., None, :]
     return Scatter(counts, around.means + shift, squares)
 

@@ -74,6 +74,12 @@ class Dirichlet:
         """The natural log of the probability of ``data`` in the order given."""
         return self.log_marginal(self.summarize(data))
 
+    def divergence(self, posterior: "Dirichlet") -> Any:
+        """The Kullback-Leibler divergence of ``posterior`` from this prior."""
+        logs = special.digamma(posterior.alpha) - special.digamma(posterior._total)
+        gained = ((posterior.alpha - self.alpha) * logs).sum(axis=-1)
+        return gained - _log_beta(posterior.alpha) + _log_beta(self.alpha)
+
     def predictive(self, trials: int = 1) -> Any:
         """The counts in the next ``trials``, as SciPy's frozen Dirichlet-multinomial."""
         from scipy import stats

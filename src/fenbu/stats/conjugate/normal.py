@@ -58,7 +58,8 @@ class Normal(Conjugate):
         return self.sd < math.inf
 
     @property
-    def _sigma(self) -> float:
+    def noise(self) -> float:
+        """``sigma``, which must have been given."""
         if self.sigma is None:
             raise InputError(
                 "Give sigma, the known deviation of one measurement: Normal(mean, sd, sigma). "
@@ -69,7 +70,7 @@ class Normal(Conjugate):
     @property
     def _weight(self) -> float:
         """How many measurements this belief is worth."""
-        return (self._sigma / self.sd) ** 2
+        return (self.noise / self.sd) ** 2
 
     def add(self, count: float, average: float, squares: float = 0.0) -> "Normal":
         """The posterior after ``count`` measurements with this ``average``."""
@@ -78,12 +79,12 @@ class Normal(Conjugate):
             return self
         weight = self._weight + count
         mean = average + (self.mean - average) * self._weight / weight
-        return Normal(mean, self._sigma / math.sqrt(weight), self.sigma)
+        return Normal(mean, self.noise / math.sqrt(weight), self.sigma)
 
     def log_marginal(self, count: Any, average: Any, squares: Any) -> Any:
         shrunk = count * self._weight / (count + self._weight)
-        misfit = (squares + shrunk * (average - self.mean) ** 2) / self._sigma**2
-        spread = count * (_LOG_TAU + 2 * math.log(self._sigma)) + np.log1p(count / self._weight)
+        misfit = (squares + shrunk * (average - self.mean) ** 2) / self.noise**2
+        spread = count * (_LOG_TAU + 2 * math.log(self.noise)) + np.log1p(count / self._weight)
         return -0.5 * (misfit + spread)
 
     def _next(self) -> "Normal":
