@@ -85,6 +85,9 @@ ENUMERATED_REGRESSORS = 30
 #: Entries in the design matrix of a regression: rows times columns (2 GiB).
 DESIGN_ENTRIES = 2**28
 
+#: Groups, or labels, that each get an estimate.
+ESTIMATED_GROUPS = 20_000
+
 #: Branches of a decision tree that is drawn.
 DRAWN_BRANCHES = 300
 
