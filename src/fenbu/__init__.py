@@ -15,8 +15,8 @@ from fenbu.errors import (
 )
 from fenbu.optimize.asktell import Optimizer, optimizer
 from fenbu.optimize.driver import maximize, minimize
-from fenbu.optimize.optima.find import Optima, Optimum, find_optima
 from fenbu.optimize.journal.checkpoint import Checkpoint
+from fenbu.optimize.optima.find import Optima, Optimum, find_optima
 from fenbu.optimize.result import Result
 from fenbu.spaces import Binary, Categorical, Integer, Permutation, Real, Space
 

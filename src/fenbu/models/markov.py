@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 from numpy.random import Generator
@@ -85,7 +85,7 @@ class MarkovLearner:
 
     significance: float = 1.5
     neighbours: int = 8
-    sweeps: int = 3
+    sweeps: int = 1
     prior: float = 2.0
 
     def __post_init__(self) -> None:
@@ -115,7 +115,7 @@ class MarkovLearner:
         information, size = np.triu(mutual_information(data), 1), len(data.columns)
         average = information.sum() / max(1, size * (size - 1) / 2)
         freedom = np.maximum(codes_seen(data) - 1, 1)
-        price = np.outer(freedom, freedom) * math.log(len(data) + 1) / len(data)
+        price = np.outer(freedom, freedom) * math.log(len(data) + 1) / (2 * len(data))
         first, second = np.nonzero(information > np.maximum(self.significance * average, price))
         order = np.argsort(-information[first, second], kind="stable")[: size * self.neighbours]
         edges, degrees = [], [0] * size
@@ -127,19 +127,25 @@ class MarkovLearner:
 
 
 def _cliques(edges: list[tuple[int, int]], arities: list[int]) -> list[tuple[int, ...]]:
-    """Cliques that cover ``edges`` and share none, each grown from the first edge left."""
+    """Groups that cover ``edges`` and share none, each grown from the first edge left.
+
+    A variable joins if it neighbours most members, since a sample misses some of a clique's edges.
+    """
     unused: list[dict[int, None]] = [{} for _ in arities]  # Ordered, so strongest first.
     for i, j in edges:
         unused[i][j] = unused[j][i] = None
-    cliques = []
+    cliques, covered = [], set[tuple[int, int]]()
     for i, j in edges:
-        if j in unused[i]:
-            clique = [i, j]
-            for k in unused[i]:
-                cells = arities[k] * math.prod(arities[m] for m in clique)
-                if cells <= _BLOCK_CELLS and all(k in unused[m] for m in clique):
-                    clique.append(k)
-            for a, b in combinations(clique, 2):
-                del unused[a][b], unused[b][a]
-            cliques.append(tuple(sorted(clique)))
+        if j not in unused[i]:
+            continue
+        clique = [i, j]
+        for k in [*unused[i], *unused[j]] * 2:
+            cells = arities[k] * math.prod(arities[m] for m in clique)
+            free = k not in clique and not any((k, m) in covered for m in clique)
+            if free and cells <= _BLOCK_CELLS and 2 * sum(k in unused[m] for m in clique) > len(clique):
+                clique.append(k)
+        for a, b in permutations(clique, 2):
+            unused[a].pop(b, None)
+            covered.add((a, b))
+        cliques.append(tuple(sorted(clique)))
     return cliques

@@ -72,7 +72,8 @@ def test_a_run_broken_many_times_is_the_unbroken_run(path, space, options):
             fenbu.minimize(f := Counted(stop), space, checkpoint=path, **options)
         seen += f.seen
     for _ in range(2):
-        assert same(fenbu.minimize(f := Counted(), space, checkpoint=path, **options), unbroken)
+        f = Counted()
+        assert same(fenbu.minimize(f, space, checkpoint=path, **options), unbroken)
         seen += f.seen
     assert seen == whole.seen
     assert [file.name for file in path.parent.iterdir()] == [path.name]

@@ -15,7 +15,8 @@ from fenbu.optimize.constraints.ranking import feasible_first
 from fenbu.optimize.constraints.sqp import descend
 from fenbu.optimize.method import Context, Method, Search, mapped
 from fenbu.optimize.mixed.strategy import MixedCMAES
-from fenbu.optimize.restarts import BIPOP, IPOP, metered
+from fenbu.optimize.phases import metered
+from fenbu.optimize.restarts import BIPOP, IPOP
 from fenbu.spaces import Space
 
 # Past this many variables, full matrices cost more than they save.

@@ -152,4 +152,4 @@ class MOA(_Multivariate):
     neighbours: int = 8
 
     def parts(self) -> Parts:
-        return MarkovLearner(neighbours=self.neighbours), Truncation(0.3), Elitist(0.3)
+        return MarkovLearner(neighbours=self.neighbours), Truncation(0.2), Elitist(0.5)
