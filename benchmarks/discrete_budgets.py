@@ -35,7 +35,10 @@ def objectives():
     covers = rng.random((300, 80)) < 0.04
     distances, opening = rng.random((60, 50)), rng.uniform(0.5, 1.5, 50)
     return {
-        "features, nearest centre": (64, lambda b: ((gaps @ b).argmin(1) == labels).mean() - 1e-3 * b.sum()),
+        "features, nearest centre": (
+            64,
+            lambda b: ((gaps @ b).argmin(1) == labels).mean() - 1e-3 * b.sum(),
+        ),
         "features, regression by BIC": (50, regression),
         "LABS": (48, problems.labs(48)),
         "MAX-SAT": (100, problems.maxsat(100, seed=7)),
@@ -87,7 +90,9 @@ def run():
             one_plus_one(second, size, max(BUDGETS) * size, seed)
         for factor in BUDGETS:
             budget, space = factor * size, fenbu.Binary(size)
-            ours = [fenbu.maximize(Meter(f, size, s), space, budget=budget, seed=s).fun for s in SEEDS]
+            ours = [
+                fenbu.maximize(Meter(f, size, s), space, budget=budget, seed=s).fun for s in SEEDS
+            ]
             others = [[meter.best(budget) for meter in meters] for meters in peers]
             cells = [f"{np.median(values):.5g} ({verdict(ours, values)})" for values in others]
             rows.append((name, f"{factor}n", f"{np.median(ours):.5g}", *cells))

@@ -108,12 +108,19 @@ def per_evaluation(size, budget=60_000):
 
     seconds = side_by_side(
         {
-            "ours": counted(lambda f, s: fenbu.maximize(f, fenbu.Binary(size), "gomea", budget, seed=s)),
+            "ours": counted(
+                lambda f, s: fenbu.maximize(f, fenbu.Binary(size), "gomea", budget, seed=s)
+            ),
             "theirs": counted(lambda f, s: gomea_run(f, size, budget, s)),
         },
         repeats=3,
     )
-    return size, 1e6 * seconds["ours"], 1e6 * seconds["theirs"], times(seconds["theirs"] / seconds["ours"])
+    return (
+        size,
+        1e6 * seconds["ours"],
+        1e6 * seconds["theirs"],
+        times(seconds["theirs"] / seconds["ours"]),
+    )
 
 
 def run():

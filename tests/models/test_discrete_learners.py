@@ -34,7 +34,9 @@ DEPENDENT = [
 
 
 def bits(*words):
-    return Dataset(np.array([list(map(int, w)) for w in words]), Columns.numbered([2] * len(words[0])))
+    return Dataset(
+        np.array([list(map(int, w)) for w in words]), Columns.numbered([2] * len(words[0]))
+    )
 
 
 def ones(model):

@@ -70,7 +70,13 @@ def test_auto_on_choices_and_integers():
 def test_ordinal_models_cross_a_wide_range(method):
     space = Integer(0, 10**9, size=3)
     result = fenbu.minimize(
-        lambda x: np.abs(x - 123_456_789).sum(axis=1), space, method, 60_000, 3, seed=0, vectorized=True
+        lambda x: np.abs(x - 123_456_789).sum(axis=1),
+        space,
+        method,
+        60_000,
+        3,
+        seed=0,
+        vectorized=True,
     )
     assert result.success
 

@@ -142,7 +142,11 @@ def _cliques(edges: list[tuple[int, int]], arities: list[int]) -> list[tuple[int
         for k in [*unused[i], *unused[j]] * 2:
             cells = arities[k] * math.prod(arities[m] for m in clique)
             free = k not in clique and not any((k, m) in covered for m in clique)
-            if free and cells <= _BLOCK_CELLS and 2 * sum(k in unused[m] for m in clique) > len(clique):
+            if (
+                free
+                and cells <= _BLOCK_CELLS
+                and 2 * sum(k in unused[m] for m in clique) > len(clique)
+            ):
                 clique.append(k)
         for a, b in permutations(clique, 2):
             unused[a].pop(b, None)
