@@ -1,13 +1,14 @@
 """The loop that every classic EDA shares: select, learn, sample, replace."""
 
 import math
+from collections.abc import Generator as Steps
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
-from fenbu.arrays import Array
+from fenbu.arrays import Array, Floats
 from fenbu.models.protocols import Learner, Model
 from fenbu.optimize.eda.replacement import Generational, Population, Replacement
 from fenbu.optimize.eda.selection import Selection, Truncation
@@ -44,7 +45,7 @@ class EDA:
 
     def _evolve(self, space: Space, rng: Generator, context: Context, size: int) -> Evolution:
         points = first_points(size, space, rng, context)
-        population = Population(points, (yield points))
+        population = yield from evaluate(points, context)
         model: Model | None = None
         watch = Stagnation(self.patience or 10 + round(2 * math.sqrt(space.dimension)))
         while not watch.stalled(population.values):
@@ -53,8 +54,14 @@ class EDA:
             model = self.learner.fit(Dataset(population.points[chosen], space.columns), model, rng)
             context.show(model)
             points = _inside(model.sample(self.replacement.offspring(size), rng), space)
-            offspring = Population(points, (yield points))
+            offspring = yield from evaluate(points, context)
             population = self.replacement.replace(population, offspring, rng)
+
+
+def evaluate(points: Array, context: Context) -> Steps[Array, Floats, Population]:
+    """Ask for the values of ``points``. Where a hook has improved one, that takes its place."""
+    values = yield points
+    return Population(context.evaluated(points), values)
 
 
 def _inside(points: Array, space: Space) -> Array:

@@ -1,0 +1,78 @@
+"""The EDA with templates (Tsutsui 2002): a sample keeps most of a member, and competes with it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from fenbu.arrays import Array, Bools
+from fenbu.optimize.eda.loop import evaluate
+from fenbu.optimize.method import Context, Search
+from fenbu.optimize.populations import Evolution, Stagnation, first_points, sized
+from fenbu.spaces import Space
+from fenbu.stats.dataset import Dataset
+
+
+class TemplateModel(Protocol):
+    def vary(self, templates: Array, rng: Generator) -> Array:
+        """A sample for each of the (k, d) ``templates``, which resembles it."""
+
+
+class TemplateLearner(Protocol):
+    def fit(self, data: Dataset, previous: Any, rng: Generator) -> TemplateModel:
+        """Fit the population, whose best member comes first."""
+
+
+@dataclass(frozen=True)
+class TemplateEDA:
+    """Each generation, every member is the template of one sample, which replaces it unless worse.
+
+    A copy of another member is left out, so that one good point cannot take over.
+
+    Attributes:
+        learner: fits a model that can vary templates.
+        population: its size. By default, populations of doubling size take turns.
+        smallest: the first of those sizes.
+        patience: generations without progress that end a population. By default it grows with the
+            number of variables.
+        start: draws the first points, given how many. By default they are uniform.
+    """
+
+    learner: TemplateLearner
+    population: int | None = None
+    smallest: int = 16
+    patience: int | None = None
+    start: Callable[[int, Generator], Array] | None = None
+
+    def search(self, space: Space, rng: Generator, context: Context) -> Search:
+        evolve = partial(self._evolve, space, rng)
+        return sized(evolve, self.population, self.smallest, space, context)
+
+    def _evolve(self, space: Space, rng: Generator, context: Context, size: int) -> Evolution:
+        points = self.start(size, rng) if self.start else first_points(size, space, rng, context)
+        points, values = yield from evaluate(points, context)
+        model = None
+        watch = Stagnation(self.patience or 20 + 2 * space.dimension)
+        while not watch.stalled(values):
+            yield watch.typical
+            best_first = np.argsort(values, kind="stable")
+            points, values = points[best_first], values[best_first]
+            model = self.learner.fit(Dataset(points, space.columns), model, rng)
+            context.show(model)
+            samples = model.vary(points, rng).astype(space.dtype)
+            samples, outcomes = yield from evaluate(samples, context)
+            kept = (outcomes <= values) & _new(samples, points)
+            points = np.where(kept[:, None], samples, points)
+            values = np.where(kept, outcomes, values)
+
+
+def _new(samples: Array, members: Array) -> Bools:
+    """Which ``samples`` differ from all ``members``, and from the samples before them."""
+    seen, new = {member.tobytes() for member in members}, np.zeros(len(samples), bool)
+    for k, sample in enumerate(samples):
+        new[k] = sample.tobytes() not in seen
+        seen.add(sample.tobytes())
+    return new
