@@ -1,0 +1,1 @@
+"""Bin packing and knapsacks."""
