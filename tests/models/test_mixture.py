@@ -60,11 +60,16 @@ def test_degenerate_rows_give_a_usable_model(diagonal, rng):
         assert np.abs(model.sample(20, rng)).max() < 10
 
 
-def test_missing_cells_are_integrated_out(rng):
-    root = rng.standard_normal((4, 4))
+@pytest.mark.parametrize("diagonal", [False, True])
+def test_missing_cells_are_integrated_out(diagonal, rng):
+    root = rng.standard_normal((4, 4)) * (np.eye(4) if diagonal else 1)
     mean, covariance = rng.standard_normal(4), root @ root.T + np.eye(4)
-    normal = Components(mean[None], np.linalg.inv(covariance)[None, None])
-    point, seen, unseen = np.array([0.3, np.nan, -1, np.nan]), [0, 2], [1, 3]
+
+    def blocks(matrix):
+        return np.array(matrix.diagonal().reshape(1, 4, 1, 1) if diagonal else matrix[None, None])
+
+    normal = Components(mean[None], blocks(np.linalg.inv(covariance)))
+    point, seen = np.array([0.3, np.nan, -1, np.nan]), [0, 2]
     logs = np.full((1, 1), -0.5 * np.linalg.slogdet(2 * np.pi * covariance)[1])
     add_log_kernels(point[:, None], normal, True, logs)
     known = covariance[np.ix_(seen, seen)]
@@ -73,4 +78,4 @@ def test_missing_cells_are_integrated_out(rng):
     scatter = gather(point[:, None], np.ones((1, 1)), normal, True)
     assert scatter.means[0] == pytest.approx(mean + slopes @ (point - mean)[seen])
     left = covariance - slopes @ covariance[seen]
-    assert scatter.squares[0, 0][unseen] == pytest.approx(left[unseen])
+    assert scatter.squares == pytest.approx(blocks(left))

@@ -20,6 +20,9 @@ _CHUNK, _CALL = 256, 2**15
 # Log shares stop here, which keeps products of them away from the slow, denormal numbers.
 _NEGLIGIBLE = -100.0
 
+# A row with less than this share in a component is not worth filling in for it.
+_WEIGHTLESS = 1e-25
+
 _LLOYD_STEPS = 5
 
 
@@ -115,14 +118,15 @@ def _add_log_kernels(
             for block in range(blocks):
                 precision = precisions[k, block]
                 _centre(points, start, means[k], block * size, delta)
+                if size == 1:
+                    half, volume = precision[0, 0] / 2, math.log(math.tau / precision[0, 0]) / 2
+                    for i in range(count):
+                        out[i] += volume if math.isnan(delta[0, i]) else -half * delta[0, i] ** 2
+                    continue
                 for i in range(count if gaps else 0):
                     missing = _find_gaps(delta, i, absent)
                     if missing:
                         out[i] += _fill_gaps(delta, i, absent, missing, precision, work)
-                if size == 1:
-                    for i in range(count):
-                        out[i] -= 0.5 * precision[0, 0] * delta[0, i] ** 2
-                    continue
                 np.dot(precision, delta, pull)
                 for j in range(size):
                     for i in range(count):
@@ -151,7 +155,21 @@ def _gather(
             for block in range(blocks):
                 square = squares[k, block]
                 _centre(points, start, means[k], block * size, delta)
+                if size == 1:
+                    total, power, unseen = 0.0, 0.0, 0.0
+                    for i in range(count):
+                        gap = math.isnan(delta[0, i])
+                        offset = 0.0 if gap else delta[0, i]
+                        total += share[i] * offset
+                        power += share[i] * offset * offset
+                        unseen += share[i] * gap
+                    sums[k, block] += total
+                    square[0, 0] += power + (unseen / precisions[k, block, 0, 0] if gaps else 0.0)
+                    continue
                 for i in range(count if gaps else 0):
+                    if share[i] < _WEIGHTLESS:  # Most rows, for most components.
+                        for j in range(size):
+                            delta[j, i] = 0.0
                     missing = _find_gaps(delta, i, absent)
                     if missing:
                         _fill_gaps(delta, i, absent, missing, precisions[k, block], work)
@@ -159,15 +177,12 @@ def _gather(
                             for b in range(missing):
                                 square[absent[a], absent[b]] += share[i] * work[a, b]
                 for j in range(size):
-                    total, power = 0.0, 0.0
+                    total = 0.0
                     for i in range(count):
                         weighted[j, i] = share[i] * delta[j, i]
                         total += weighted[j, i]
-                        power += weighted[j, i] * delta[j, i]
                     sums[k, block * size + j] += total
-                    product[0, 0] = power
-                if size > 1:
-                    np.dot(weighted, delta.T, product)
+                np.dot(weighted, delta.T, product)
                 for a in range(size):
                     for b in range(size):
                         square[a, b] += product[a, b]
@@ -211,7 +226,7 @@ def _fill_gaps(
     volume = 0.0
     for a in range(missing):  # Gauss-Jordan inversion, in place.
         inverse = 1 / work[a, a]
-        volume += 0.5 * math.log(2 * math.pi * inverse)
+        volume += 0.5 * math.log(math.tau * inverse)
         work[a, a] = 1.0
         for b in range(missing):
             work[a, b] *= inverse
