@@ -44,6 +44,9 @@ EXACT_STRUCTURE_VARIABLES = 20
 #: Sets of parents, over all variables, in such a search or sum.
 PARENT_SETS = 2**20
 
+#: Variables in a picture of a network.
+DRAWN_VARIABLES = 500
+
 #: Cells in a table of simulated rows.
 SIMULATED_CELLS = 2**30
 
