@@ -21,7 +21,7 @@ from fenbu.optimize.result import Result
 from fenbu.spaces import Binary, Categorical, Integer, Permutation, Real, Space
 
 if TYPE_CHECKING:
-    from fenbu import bayesnet, methods, models, problems
+    from fenbu import bayesnet, methods, models, pacbayes, problems
 
 __version__ = "0.1.0"
 
@@ -51,6 +51,7 @@ __all__ = [
     "minimize",
     "models",
     "optimizer",
+    "pacbayes",
     "problems",
 ]
 

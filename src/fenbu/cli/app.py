@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from fenbu import __version__
+from fenbu.cli.certify import certify
 from fenbu.cli.export import export
 from fenbu.cli.run import run
 from fenbu.errors import FenbuError
@@ -18,6 +19,7 @@ app = App(
 )
 app.command(run)
 app.command(export)
+app.command(certify)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
