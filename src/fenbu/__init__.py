@@ -21,7 +21,17 @@ from fenbu.optimize.result import Result
 from fenbu.spaces import Binary, Categorical, Integer, Permutation, Real, Space
 
 if TYPE_CHECKING:
-    from fenbu import bayesnet, methods, models, pacbayes, problems
+    from fenbu import (
+        bayesnet,
+        bma,
+        cluster,
+        decision,
+        estimate,
+        methods,
+        models,
+        pacbayes,
+        problems,
+    )
 
 __version__ = "0.1.0"
 
@@ -45,6 +55,10 @@ __all__ = [
     "Result",
     "Space",
     "bayesnet",
+    "bma",
+    "cluster",
+    "decision",
+    "estimate",
     "find_optima",
     "maximize",
     "methods",

@@ -6,7 +6,11 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from fenbu import __version__
+from fenbu.cli.average import average
 from fenbu.cli.certify import certify
+from fenbu.cli.cluster import cluster
+from fenbu.cli.decide import decide
+from fenbu.cli.estimate import estimate
 from fenbu.cli.export import export
 from fenbu.cli.run import run
 from fenbu.errors import FenbuError
@@ -20,6 +24,10 @@ app = App(
 app.command(run)
 app.command(export)
 app.command(certify)
+app.command(estimate)
+app.command(average)
+app.command(cluster)
+app.command(decide)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
