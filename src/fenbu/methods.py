@@ -14,9 +14,12 @@ from fenbu.optimize.eda.loop import EDA
 from fenbu.optimize.eda.recipes import MIMIC, PBIL, UMDA
 from fenbu.optimize.eda.replacement import Elitist, Generational, Population, RestrictedTournament
 from fenbu.optimize.eda.selection import Tournament, Truncation
+from fenbu.optimize.improve import Improved, LocalSearch
 from fenbu.optimize.islands.method import Islands
 from fenbu.optimize.method import Context, Method, Search
 from fenbu.optimize.mixed.strategy import MixedCMAES
+from fenbu.optimize.permutation.recipes import EHBSA, NHBSA, MallowsEDA, PlackettLuceEDA
+from fenbu.optimize.permutation.templates import TemplateEDA
 from fenbu.optimize.restarts import BIPOP, IPOP
 
 __all__ = [
@@ -30,6 +33,7 @@ __all__ = [
     "ECGA",
     "EDA",
     "EGNA",
+    "EHBSA",
     "EMNA",
     "GOMEA",
     "HBOA",
@@ -37,6 +41,7 @@ __all__ = [
     "LFDA",
     "MIMIC",
     "MOA",
+    "NHBSA",
     "P3",
     "PBIL",
     "UMDA",
@@ -47,16 +52,21 @@ __all__ = [
     "Context",
     "Elitist",
     "Generational",
+    "Improved",
     "Islands",
+    "LocalSearch",
+    "MallowsEDA",
     "Method",
     "MixedCMAES",
     "MixtureEDA",
+    "PlackettLuceEDA",
     "Population",
     "QuasiNewton",
     "RestrictedTournament",
     "ScreenedCMAES",
     "Search",
     "SepCMAES",
+    "TemplateEDA",
     "Tournament",
     "Truncation",
 ]

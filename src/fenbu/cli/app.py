@@ -13,6 +13,7 @@ from fenbu.cli.decide import decide
 from fenbu.cli.estimate import estimate
 from fenbu.cli.export import export
 from fenbu.cli.run import run
+from fenbu.cli.solve import solve
 from fenbu.errors import FenbuError
 
 app = App(
@@ -28,6 +29,7 @@ app.command(estimate)
 app.command(average)
 app.command(cluster)
 app.command(decide)
+app.command(solve)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -6,9 +6,10 @@ from numpy.random import Generator
 
 from fenbu.optimize.continuous.auto import real_search
 from fenbu.optimize.discrete.auto import discrete_search
-from fenbu.optimize.method import Context, Search, require_kind
+from fenbu.optimize.method import Context, Search
 from fenbu.optimize.mixed.auto import has_wide_integers, mixed_search
 from fenbu.optimize.noisy.auto import noisy_search
+from fenbu.optimize.permutation.annealing import permutation_search
 from fenbu.spaces import Space
 
 
@@ -19,7 +20,8 @@ class Auto:
     def search(self, space: Space, rng: Generator, context: Context) -> Search:
         if context.noisy:
             return noisy_search(space, rng, context)
-        require_kind(self, space, "discrete", "real", "mixed")
+        if space.kind == "permutation":
+            return permutation_search(space, rng, context)
         if space.kind == "mixed" or (space.kind == "discrete" and has_wide_integers(space)):
             return mixed_search(space, rng, context)
         if space.kind == "discrete":

@@ -10,12 +10,16 @@ from fenbu.arrays import Array
 from fenbu.optimize.cache import Cache, sweep
 from fenbu.optimize.constraints.handling import Constrained
 from fenbu.optimize.constraints.ranking import feasible_first
+from fenbu.optimize.improve import Improved
 from fenbu.optimize.method import Context, Method, Search, mapped
 from fenbu.optimize.noisy.averaging import Averager
 from fenbu.optimize.record import NoisyRecord, Record
 from fenbu.spaces import Space
 
 _EXHAUSTED = "every point of the space has been evaluated"
+
+# Behind a hook, a run ends once this many restarts in a row have brought no new point.
+_IDLE_RESTARTS = 3
 
 
 def proposals(
@@ -32,6 +36,7 @@ def proposals(
     The stream begins with the point ``first``. Unless ``restart``, it ends when the method does.
     """
     countable, constrained = space.dtype != np.float64, context.constrained
+    hooked = isinstance(method, Improved)
     if constrained and countable:
         context = replace(context, constrained=False)
     elif constrained:
@@ -41,13 +46,20 @@ def proposals(
         cache = Cache(space, context.budget) if countable and not context.noisy else None
         if cache is not None and context.known is not None:
             cache.remember(*context.known)
+        idle, seen = 0, 0
         while True:
             reason = yield from search if cache is None else cache.filter(search)
             if cache is not None and cache.size == space.cardinality:
                 return _EXHAUSTED
             if not restart():
                 return reason
-            if cache is not None and 2 * cache.size >= space.cardinality:
+            if hooked:  # Random points would miss their repair.
+                if cache is not None:
+                    idle, seen = idle + 1 if cache.size == seen else 0, cache.size
+                if idle == _IDLE_RESTARTS:
+                    return "improve returns only points that have been evaluated"
+                search = method.search(space, rng, replace(context.current(), x0=None))
+            elif cache is not None and 2 * cache.size >= space.cardinality:
                 search = sweep(space, rng)
             else:
                 # One random point ensures progress, even if the method only repeats itself.

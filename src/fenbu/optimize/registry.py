@@ -17,7 +17,7 @@ class Entry(NamedTuple):
 
 
 METHODS = {
-    "auto": Entry("Auto", ("discrete", "real", "mixed")),
+    "auto": Entry("Auto", ("discrete", "real", "permutation", "mixed")),
     "umda": Entry("UMDA", ("discrete", "real")),
     "pbil": Entry("PBIL", ("discrete", "real")),
     "mimic": Entry("MIMIC", ("discrete", "real")),
@@ -30,7 +30,7 @@ METHODS = {
     "ebna": Entry("EBNA", ("discrete",)),
     "lfda": Entry("LFDA", ("discrete",)),
     "moa": Entry("MOA", ("discrete",)),
-    "gomea": Entry("GOMEA", ("discrete",)),
+    "gomea": Entry("GOMEA", ("discrete", "permutation")),
     "p3": Entry("P3", ("discrete",)),
     "emna": Entry("EMNA", ("real",)),
     "egna": Entry("EGNA", ("real",)),
@@ -40,6 +40,10 @@ METHODS = {
     "cma-es": Entry("CMAES", ("real",)),
     "lq-cma-es": Entry("ScreenedCMAES", ("real",)),
     "sep-cma-es": Entry("SepCMAES", ("real",)),
+    "edge-histogram": Entry("EHBSA", ("permutation",)),
+    "node-histogram": Entry("NHBSA", ("permutation",)),
+    "mallows": Entry("MallowsEDA", ("permutation",)),
+    "plackett-luce": Entry("PlackettLuceEDA", ("permutation",)),
 }
 
 

@@ -11,7 +11,8 @@ from fenbu.models.linkage import LinkageTree
 from fenbu.optimize.discrete.fit import require_pairs
 from fenbu.optimize.discrete.mixing import generation
 from fenbu.optimize.eda.replacement import Population
-from fenbu.optimize.method import Context, Search
+from fenbu.optimize.method import Context, Search, require_pairwise
+from fenbu.optimize.permutation.keys import key_search
 from fenbu.optimize.populations import Evolution, first_points, sized
 from fenbu.spaces import Space
 from fenbu.stats.dataset import Dataset
@@ -21,12 +22,16 @@ from fenbu.stats.dataset import Dataset
 class GOMEA:
     """Optimal mixing over a linkage tree (Thierens and Bosman 2011), with forced improvement.
 
-    Choose it for unknown structure when evaluations run in parallel: its batches are wide.
+    Choose it for unknown structure when evaluations run in parallel: its batches are wide. On a
+    permutation it mixes random keys.
     """
 
     population: int | None = None
 
     def search(self, space: Space, rng: Generator, context: Context) -> Search:
+        if space.kind == "permutation":
+            require_pairwise(self, space, '"auto"')
+            return key_search(space, rng, context, self.population)
         require_pairs(self, space)
         return sized(partial(_evolve, space, rng), self.population, 16, space, context)
 
