@@ -67,7 +67,8 @@ def test_other_containers(read, tmp_path):
     assert contents(read(CLEAN.encode("cp1252"), encoding="cp1252")) == EXPECTED
     parquet.write_table(pa.table(EXPECTED), tmp_path / "t.parquet")
     rows = [dict(zip(EXPECTED, row, strict=True)) for row in zip(*EXPECTED.values(), strict=True)]
-    for source in (tmp_path / "t.parquet", pa.table(EXPECTED), EXPECTED, rows, read(CLEAN)):
+    arrow = pa.table(EXPECTED), pa.record_batch(EXPECTED)
+    for source in (tmp_path / "t.parquet", *arrow, EXPECTED, rows, read(CLEAN)):
         assert contents(read_table(source)) == EXPECTED
 
 

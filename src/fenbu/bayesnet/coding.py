@@ -54,8 +54,9 @@ def read_for(source: Any, states: Mapping[str, Sequence[str]]) -> Table:
             f"No column of {table.source} is a variable of the network. It has "
             f"{checks.brief(list(table))}, and the network {checks.brief(list(states))}."
         )
-    if unused := [name for name in table if name not in states]:
-        table.notes.append(f"Not in the network, so not used: {', '.join(unused)}.")
+    unused = ", ".join(name for name in table if name not in states)
+    if unused and (note := f"Not in the network, so not used: {unused}.") not in table.notes:
+        table.notes.append(note)
     return table
 
 

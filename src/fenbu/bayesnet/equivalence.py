@@ -120,16 +120,24 @@ def _numbered(network: Any) -> tuple[list[str], Graph]:
     return names, graph_of(names, edges)
 
 
-def equivalence_class(network: Any) -> EquivalenceClass:
-    """The class (CPDAG) of a network or a list of edges. Each list is sorted."""
-    names, graph = _numbered(network)
-    pattern = Pattern(len(names), graph.edges)
-    for child in range(len(names)):
+def pattern_of(graph: Graph, known: Iterable[tuple[int, int]] = ()) -> Pattern:
+    """The graph's equivalence class, given that the edges ``known`` can only point that way."""
+    pattern = Pattern(len(graph), graph.edges)
+    for child in range(len(graph)):
         for a, b in combinations(graph.parents(child), 2):
             if b not in pattern.near[a]:
                 pattern.direct(a, child)
                 pattern.direct(b, child)
+    for parent, child in known:
+        pattern.direct(parent, child)
     pattern.propagate()
+    return pattern
+
+
+def equivalence_class(network: Any) -> EquivalenceClass:
+    """The class (CPDAG) of a network or a list of edges. Each list is sorted."""
+    names, graph = _numbered(network)
+    pattern = pattern_of(graph)
     directed = [(names[p], names[c]) for c, parents in enumerate(pattern.parents) for p in parents]
     both = [(names[a], names[b]) for a, loose in enumerate(pattern.loose) for b in loose]
     return EquivalenceClass(sorted(directed), sorted((a, b) for a, b in both if a < b))

@@ -207,7 +207,9 @@ class GaussianNetwork(Directed, NormalReasoning):
         return -0.5 * (z * z).sum(axis=1) - np.log(self.noise * math.sqrt(2 * math.pi)).sum()
 
     def __repr__(self) -> str:
-        return describe(self.graph, self.columns.names, ", linear Gaussian")
+        return "\n".join(
+            [describe(self.graph, self.columns.names, ", linear Gaussian"), *self.notes]
+        )
 
 
 @kernel

@@ -24,17 +24,22 @@ def equal_counts(values: Floats, bins: int) -> tuple[str, ...]:
             used = below[ends[-1]] if ends[-1] >= 0 else 0
             miss = np.abs(below[ends[-1] + 1 :] - used - (len(values) - used) / left)
             ends.append(ends[-1] + 1 + int(miss.argmin()))
-    cuts = ["-inf", *(_short(*distinct[end : end + 2].tolist()) for end in ends[1:]), "inf"]
-    return tuple(f"({low},{high}{')' if high == 'inf' else ']'}" for low, high in pairwise(cuts))
+    return between([_short(*distinct[end : end + 2].tolist()) for end in ends[1:]])
 
 
-def _short(low: float, high: float) -> str:
+def between(cuts: Sequence[float]) -> tuple[str, ...]:
+    """The intervals into which rising ``cuts`` divide the numbers."""
+    ends = pairwise(["-inf", *map(label, cuts), "inf"])
+    return tuple(f"({low},{high}{')' if high == 'inf' else ']'}" for low, high in ends)
+
+
+def _short(low: float, high: float) -> float:
     """A number of few digits, from ``low`` to below ``high``."""
     if math.isinf(low):
-        return label(math.nextafter(high, low))
+        return math.nextafter(high, low)
     middle = low if math.isinf(high) else low / 2 + high / 2
     tries = (float(f"{x:.{digits}g}") for digits in range(1, 17) for x in (middle, low))
-    return label(next((x for x in tries if low <= x < high), low))
+    return next((x for x in tries if low <= x < high), low)
 
 
 def locate(values: Floats, states: Sequence[str]) -> Ints:

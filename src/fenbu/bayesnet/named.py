@@ -40,9 +40,14 @@ class Named:
 
 
 class Directed(Named):
-    """A model over a directed acyclic ``graph``."""
+    """A model over a directed acyclic ``graph``.
+
+    Attributes:
+        history: the objective after each iteration, if it was fitted to rows with missing cells.
+    """
 
     graph: Graph
+    history: Sequence[float] = ()
 
     @property
     def edges(self) -> list[tuple[str, str]]:

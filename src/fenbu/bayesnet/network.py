@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -16,19 +17,24 @@ from fenbu.bayesnet.named import Directed
 from fenbu.errors import InputError
 from fenbu.kernels import kernel
 from fenbu.models.display import counted, frozen, listing
-from fenbu.models.draws import pick, uniform_blocks
 from fenbu.models.factors import Factors
 from fenbu.stats.columns import Columns
 from fenbu.stats.counts import cell_of
 from fenbu.stats.dataset import Dataset, as_rows
+
+# Rows drawn side by side, and random numbers made at a time: few enough for the processor's cache.
+_RUN, _BLOCK = 1024, 2**15
 
 
 class Network(Directed, Reasoning):
     """A graph, and each variable's distribution given its parents.
 
     ``probabilities`` holds the tables end to end, each with the variable's own axis last, and
-    ``starts`` says where each begins.
+    ``starts`` says where each begins. ``posterior`` is a `Posterior` of the tables, if they were
+    fitted to complete rows or by a Bayesian method.
     """
+
+    posterior: Any = None
 
     def __init__(self, columns: Columns, graph: Graph, probabilities: Floats) -> None:
         self.columns, self.graph = columns, graph
@@ -51,8 +57,9 @@ class Network(Directed, Reasoning):
 
     def section(self, entries: Floats, node: int) -> Floats:
         """A node's table within ``entries``, which are laid out as the probabilities are."""
-        shape = self.columns.arities[[*self.graph.parents(node), node]]
-        return entries[self.starts[node] : self.starts[node + 1]].reshape(shape)
+        shape = self.columns.arities[[*self.graph.parents(node), node]].tolist()
+        part = entries[..., self.starts[node] : self.starts[node + 1]]
+        return part.reshape(*entries.shape[:-1], *shape)
 
     @cached_property
     def factors(self) -> Factors:  # type: ignore[override]
@@ -77,10 +84,17 @@ class Network(Directed, Reasoning):
         return Network(self.columns, self.graph, tables)
 
     def sample(self, n: int, rng: Generator) -> Array:
-        rows = np.empty((n, len(self.columns)), self.columns.dtype)
-        for block, uniforms in uniform_blocks(rows, rng):
-            _sample_ancestrally(block, *self._arrays(), self.graph.order, uniforms)
-        return rows
+        return np.ascontiguousarray(self._sample_by_column(n, rng))
+
+    def _sample_by_column(self, n: int, rng: Generator) -> Array:
+        columns = np.empty((len(self.columns), n), self.columns.dtype)
+        for first in range(0, n, _RUN):
+            count = min(_RUN, n - first)
+            for nodes in range(0, len(columns), step := _BLOCK // count):
+                order = self.graph.order[nodes : nodes + step]
+                uniforms = rng.random((len(order), count))
+                _sample_ancestrally(columns, first, *self._arrays(), order, uniforms)
+        return columns.T
 
     def log_prob(self, x: ArrayLike) -> Floats:
         rows = as_rows(x, self.columns)
@@ -93,7 +107,7 @@ class Network(Directed, Reasoning):
         return self.columns.offsets, graph.table, graph.degrees, self.starts, self.probabilities
 
     def __repr__(self) -> str:
-        return describe(self.graph, self.columns.names)
+        return "\n".join([describe(self.graph, self.columns.names), *self.notes])
 
 
 def describe(graph: Graph, names: Sequence[str], detail: str = "") -> str:
@@ -150,7 +164,8 @@ def _estimate(
 
 @kernel
 def _sample_ancestrally(
-    rows: Array,
+    columns: Array,
+    first: int,
     offsets: Ints,
     table: Ints,
     degrees: Ints,
@@ -159,11 +174,23 @@ def _sample_ancestrally(
     order: Ints,
     uniforms: Floats,
 ) -> None:
-    for node in order:
-        parents, arity = table[node, : degrees[node]], offsets[node + 1] - offsets[node]
-        for r in range(len(rows)):
-            start = starts[node] + cell_of(rows, r, offsets, parents) * arity
-            rows[r, node] = pick(tables, start, arity, uniforms[r, node])
+    """Draw the nodes in ``order`` for a run of rows. Each loop is simple enough for vectors."""
+    count, skip = np.uint64(uniforms.shape[1]), np.uint64(first)
+    entries, totals = np.empty(count, np.uint64), np.empty(count)
+    for turn, node in enumerate(order):
+        stride = arity = offsets[node + 1] - offsets[node]
+        for r in range(count):
+            entries[r], totals[r], columns[node, skip + r] = starts[node], 0.0, 0
+        for i in range(degrees[node] - 1, -1, -1):
+            parent = table[node, i]
+            for r in range(count):
+                entries[r] += np.uint64(stride * columns[parent, skip + r])
+            stride *= offsets[parent + 1] - offsets[parent]
+        for code in range(np.uint64(arity - 1)):
+            for r in range(count):
+                totals[r] += tables[entries[r] + code]
+            for r in range(count):
+                columns[node, skip + r] += totals[r] <= uniforms[turn, r]
 
 
 @kernel

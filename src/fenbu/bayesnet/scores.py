@@ -85,8 +85,9 @@ class DiscreteScore:
         return -self.price * (arities[child] - 1) * math.prod(float(arities[v]) for v in parents)
 
     def local(self, child: int, parents: Sequence[int]) -> float:
-        counts = self._data.counts([*parents, child])
-        return _family_score(counts.reshape(-1, 1), 0, 1, counts.shape[-1], *self._formula)
+        counts, score = self._data.counts([*parents, child]), np.empty(1)
+        _score_columns(counts.reshape(-1, 1), np.arange(2), counts.shape[-1], *self._formula, score)
+        return float(score[0])
 
     def toggled(self, child: int, parents: Ints, within: Array | None = None) -> Floats:
         """See `toggled`. With the bit set ``within``, only those rows count."""
@@ -116,69 +117,76 @@ def _toggle(
     parents: Ints,
     scores: Floats,
 ) -> None:
-    family = np.full(len(parents) + 1, child)
-    for i in range(len(parents)):
-        family[i] = parents[i]
+    family = np.empty(len(parents) + 1, np.int64)
+    for i in range(len(family)):
+        family[i] = parents[i] if i < len(parents) else child
     counts = crosstab(rows, planes, offsets, family, within)
     arity = offsets[child + 1] - offsets[child]
+    _score_columns(counts, offsets, arity, table, form, price, sample_size, copies, scores)
+    # A parent is ruled out if the enlarged family could not be counted in its turn.
     for v in range(len(scores)):
-        first, last = offsets[v], offsets[v + 1]
-        # A parent is ruled out if the enlarged family could not be counted in its turn.
-        if counts.size * (last - first) > _LARGEST_TABLE:
+        if counts.size * (offsets[v + 1] - offsets[v]) > _LARGEST_TABLE:
             scores[v] = -np.inf
-        else:
-            scores[v] = _family_score(
-                counts, first, last, arity, table, form, price, sample_size, copies
-            )
     # Each member leaves in turn. The child's turn merges no cells, and gives the present score.
-    stride = len(counts)
-    for v in family:
+    stride, whole = len(counts), np.empty(2, np.int64)
+    whole[0], whole[1] = 0, 1
+    for member in family:
+        v = int(member)
         codes = 1 if v == child else offsets[v + 1] - offsets[v]
         stride //= codes
         merged = np.zeros((len(counts) // codes, 1), np.int64)
         for cell in range(len(counts)):
             target = cell // (stride * codes) * stride + cell % stride
             merged[target, 0] += counts[cell, offsets[child] + cell % arity]
-        scores[v] = _family_score(merged, 0, 1, arity, table, form, price, sample_size, copies)
+        _score_columns(merged, whole, arity, table, form, price, sample_size, copies, scores[v:])
 
 
 @kernel
-def _family_score(
+def _score_columns(
     counts: Ints,
-    first: int,
-    last: int,
+    offsets: Ints,
     arity: int,
     table: Floats,
     form: int,
     price: float,
     sample_size: float,
     copies: int,
-) -> float:
-    """Score ``counts[:, first:last]``, where each ``arity`` rows of a column are one context.
+    scores: Floats,
+) -> None:
+    """Score each column's planes of ``counts``. Each ``arity`` rows of a plane are one context.
 
     ``table`` holds k log k for the likelihood, and log k! for K2.
     """
-    contexts = len(counts) // arity * (last - first)
-    score = -price * contexts * (arity - 1)
-    shift = (arity - 1) * copies if form == _K2 else 0
-    for context in range(len(counts) // arity):
-        for column in range(first, last):
-            total = 0
-            for row in range(context * arity, (context + 1) * arity):
-                count = counts[np.uint64(row), np.uint64(column)]
-                total += count
-                if form == _BDEU:
-                    score += _log_rising(sample_size / (contexts * arity), count / copies)
-                else:
-                    score += table[np.uint64(count)]
+    groups, shift = len(counts) // arity, np.uint64((arity - 1) * copies if form == _K2 else 0)
+    fits, totals = np.zeros(counts.shape[1]), np.zeros(counts.shape[1], np.uint64)
+    for group in range(0 if form == _BDEU else groups):
+        for row in range(np.uint64(group * arity), np.uint64((group + 1) * arity)):
+            for plane in range(len(fits)):
+                totals[plane] += np.uint64(counts[row, plane])
+                fits[plane] += table[np.uint64(counts[row, plane])]
+        for plane in range(len(fits)):
+            fits[plane] -= table[totals[plane] + shift]
+            totals[plane] = 0
+    for v in range(len(offsets) - 1):
+        contexts = groups * (offsets[v + 1] - offsets[v])
+        score = contexts * (table[shift] - price * (arity - 1))
+        for plane in range(np.uint64(offsets[v]), np.uint64(offsets[v + 1])):
+            score += fits[plane]
             if form == _BDEU:
-                score -= _log_rising(sample_size / contexts, total / copies)
-            else:
-                score -= table[np.uint64(total + shift)] - table[np.uint64(shift)]
-    return score
+                score += _bdeu(counts, plane, arity, sample_size / contexts, copies)
+        scores[v] = score
 
 
 @kernel
-def _log_rising(alpha: float, count: float) -> float:
-    """The log of the rising factorial, of which Dirichlet evidence is made."""
-    return math.lgamma(alpha + count) - math.lgamma(alpha) if count else 0.0
+def _bdeu(counts: Ints, plane: int, arity: int, weight: float, copies: int) -> float:
+    """The evidence of a plane's contexts, each under a Dirichlet prior of this total ``weight``."""
+    score, each, both = 0.0, math.lgamma(weight / arity), math.lgamma(weight)
+    for first in range(0, len(counts), arity):
+        total = 0
+        for row in range(first, first + arity):
+            if counts[row, plane]:
+                total += counts[row, plane]
+                score += math.lgamma(weight / arity + counts[row, plane] / copies) - each
+        if total:
+            score -= math.lgamma(weight + total / copies) - both
+    return score

@@ -10,9 +10,13 @@ from fenbu.arrays import Array, Bools, Ints
 from fenbu.kernels import kernel
 from fenbu.stats.columns import Columns
 
-# A popcount covers 64 rows but visits every cell; a histogram visits every row once. They cost the
-# same at about this many cells per column.
-_POPCOUNT_CELLS = 160
+# A popcount covers 64 rows but visits each cell that they fall in; a histogram visits every row
+# once. Without an instruction for vectors of popcounts, they cost the same at about this many cells
+# per column.
+_POPCOUNT_CELLS = 1200
+
+# Past this many codes per column, packing takes more time and memory than it saves.
+_PACKED_CODES = 32
 
 
 def row_set(chosen: Bools) -> Array:
@@ -32,12 +36,13 @@ def plane_counts(rows: Array, offsets: Ints) -> Ints:
 
 
 def pack(rows: Array, columns: Columns) -> Array:
-    """Bit r % 64 of entry [r // 64, plane] says whether row r holds that plane.
+    """Bit r % 64 of entry [r // 64, plane - column] says whether row r holds that plane.
 
-    Where columns have too many codes for popcounts ever to pay, nothing is packed.
+    Each column's last plane is left out, since the others imply it. Where columns have too many
+    codes, nothing is packed.
     """
-    width = int(columns.offsets[-1])
-    useful = 2 * width <= _POPCOUNT_CELLS * len(columns)
+    width = int(columns.offsets[-1]) - len(columns)
+    useful = width <= _PACKED_CODES * len(columns)
     planes = np.zeros((-(-len(rows) // 64) if useful else 0, width), np.uint64)
     if useful:
         _set_bits(rows, columns.offsets, planes)
@@ -46,10 +51,15 @@ def pack(rows: Array, columns: Columns) -> Array:
 
 @kernel
 def _set_bits(rows: Array, offsets: Ints, planes: Array) -> None:
-    for r in range(len(rows)):
-        word, bit = planes[r >> 6], np.uint64(1) << np.uint64(r & 63)
+    words = np.zeros(offsets[-1], np.uint64)
+    for w in range(len(planes)):
+        for r in range(64 * w, min(64 * w + 64, len(rows))):
+            bit = np.uint64(1) << np.uint64(r & 63)
+            for column in range(rows.shape[1]):
+                words[np.uint64(offsets[column] + rows[r, column])] |= bit
         for column in range(rows.shape[1]):
-            word[np.uint64(offsets[column] + rows[r, column])] |= bit
+            for plane in range(offsets[column], offsets[column + 1] - 1):
+                planes[w, plane - column], words[plane] = words[plane], 0
 
 
 @kernel
@@ -107,22 +117,56 @@ def crosstab(rows: Array, planes: Array, offsets: Ints, family: Ints, within: Ar
 def _crosstab_by_popcount(
     planes: Array, offsets: Ints, family: Ints, within: Array, counts: Ints
 ) -> None:
-    masks = np.empty(len(counts), np.uint64)
+    # Each cell queues four (mask, word) pairs, then counts them in one pass over its row.
+    # The ninth entry is the length of its queue.
+    queues, parts = np.zeros((len(counts), 9), np.uint64), np.empty((2, 65, 2), np.uint64)
+    zero, one = np.uint64(0), np.uint64(1)
     for w in range(len(planes)):
-        # Split the word's 64 rows by one column after another, until each mask is one cell.
-        masks[0], cells = within[w], 1
-        for column in family:
-            arity = offsets[column + 1] - offsets[column]
-            for cell in range(cells - 1, -1, -1):
-                mask = masks[cell]
-                for code in range(arity):
-                    masks[cell * arity + code] = mask & planes[w, offsets[column] + code]
-            cells *= arity
-        for cell in range(cells):
-            mask = masks[cell]
-            if mask:
-                for plane in range(planes.shape[1]):
-                    counts[cell, plane] += popcount(mask & planes[w, plane])
+        # Split the word's 64 rows by one column after another, into (mask, cell), none empty.
+        parts[0, 0, 0], parts[0, 0, 1], live = within[w], zero, np.uint64(within[w] != 0)
+        for i in range(len(family)):
+            column, old, new, kept = family[i], i & 1, ~i & 1, zero
+            first, others = offsets[column] - column, offsets[column + 1] - offsets[column] - 1
+            for k in range(live):
+                rest, cell = parts[old, k, 0], parts[old, k, 1] * np.uint64(others + 1)
+                for code in range(others):
+                    mask = rest & planes[w, np.uint64(first + code)]
+                    parts[new, kept, 0], parts[new, kept, 1] = mask, cell
+                    rest, cell, kept = rest ^ mask, cell + one, kept + np.uint64(mask != 0)
+                parts[new, kept, 0], parts[new, kept, 1] = rest, cell
+                kept += np.uint64(rest != 0)
+            live = kept
+        for k in range(live):
+            mask, cell = parts[len(family) & 1, k, 0], parts[len(family) & 1, k, 1]
+            place = queues[cell, 8]
+            queues[cell, place], queues[cell, place + one] = mask, w
+            queues[cell, 8] = (place + np.uint64(2)) & np.uint64(7)
+            counts[cell, counts.shape[1] - 1] += popcount(mask)
+            if place == 6:
+                _count_queue(planes, queues, cell, counts)
+    for cell in range(np.uint64(len(counts))):
+        if queues[cell, 8]:
+            for place in range(queues[cell, 8], np.uint64(8)):
+                queues[cell, place] = 0
+            _count_queue(planes, queues, cell, counts)
+        # Spread the counts to their planes, from the right, and fill in each column's last.
+        total = counts[cell, counts.shape[1] - 1]
+        for column in range(len(offsets) - 2 if total else -1, -1, -1):
+            left, plane = total, offsets[column + 1] - 2
+            while plane >= offsets[column]:
+                count = counts[cell, np.uint64(plane - column)]
+                counts[cell, np.uint64(plane)] = count
+                left, plane = left - count, plane - 1
+            counts[cell, np.uint64(offsets[column + 1] - 1)] = left
+
+
+@kernel
+def _count_queue(planes: Array, queues: Array, cell: int, counts: Ints) -> None:
+    a, i, b, j = queues[cell, 0], queues[cell, 1], queues[cell, 2], queues[cell, 3]
+    c, k, d, m = queues[cell, 4], queues[cell, 5], queues[cell, 6], queues[cell, 7]
+    for p in range(planes.shape[1]):
+        pair = popcount(a & planes[i, p]) + popcount(b & planes[j, p])
+        counts[cell, p] += pair + popcount(c & planes[k, p]) + popcount(d & planes[m, p])
 
 
 @kernel

@@ -54,10 +54,12 @@ def _frame_columns(source: Any) -> Iterator[tuple[Any, Cells]]:
     try:
         frame = narwhals.from_native(source, allow_series=True)
     except TypeError:
-        raise InputError(
-            "A table is a path, a data frame, a dict of columns or an array, "
-            f"not {checks.brief(source)}."
-        ) from None
+        if not hasattr(source, "__arrow_c_stream__"):
+            raise InputError(
+                "A table is a path, a data frame, a dict of columns or an array, "
+                f"not {checks.brief(source)}."
+            ) from None
+        frame = narwhals.from_arrow(source, backend="pyarrow")
     except narwhals.exceptions.DuplicateError as error:
         raise InputError(f"Give each column its own name. {error}") from None
     if isinstance(frame, narwhals.LazyFrame):

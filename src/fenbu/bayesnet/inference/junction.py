@@ -28,8 +28,8 @@ from fenbu.models.triangulation import triangulate
 _SUM, _DISTRIBUTE, _DRAW, _MAXIMIZE = range(4)
 
 # Another order is tried for each so many entries in the best tree per variable. One try costs
-# about as much as a tenth of a pass over these.
-_ENTRIES_PER_TRY, _MOST_TRIES = 100, 24
+# about as much as a pass over these.
+_ENTRIES_PER_TRY, _MOST_TRIES = 400, 24
 
 # Table entries in one kernel call, and cells of evidence in one block, so that Ctrl-C is heard.
 _CALL_ENTRIES, _BLOCK_CELLS = 2**25, 2**20

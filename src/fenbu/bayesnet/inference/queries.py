@@ -39,6 +39,10 @@ class Reasoning(Named):
     def sample(self, n: int, rng: Generator) -> Array:
         raise NotImplementedError
 
+    def _sample_by_column(self, n: int, rng: Generator) -> Array:
+        """As `sample`, in whichever layout makes a table's columns fastest."""
+        return self.sample(n, rng)
+
     def _proposal(self, codes: Array) -> Model:
         """A distribution that agrees with ``codes``, to draw weighted samples from."""
         raise NotImplementedError
@@ -149,7 +153,7 @@ class Reasoning(Named):
         """A table of ``n`` independent rows, which agree with any ``evidence``."""
         count, rng = self._row_count(n), generator(seed)
         codes, observed = self._codes(evidence)
-        rows = self._draw(codes, count, rng) if observed else self.sample(count, rng)
+        rows = self._draw(codes, count, rng) if observed else self._sample_by_column(count, rng)
         return coding.decode(rows, self.states)
 
     def predict(self, table: Any, target: str) -> Table:

@@ -1,0 +1,1 @@
+"""Searches over structures. Each takes a `Task` and returns a graph."""
