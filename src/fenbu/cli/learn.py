@@ -75,7 +75,7 @@ def learn(
         formats.format_for(output, bayesnet.GaussianNetwork if numeric else bayesnet.Network)
         if not output.parent.is_dir():
             raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
-    shared = dict(knowledge, score=score, search=search, bins=bins, effort=effort)
+    shared: dict[str, Any] = dict(knowledge, score=score, search=search, bins=bins, effort=effort)
     shared.update(seed=seed, progress=True)
     network = bayesnet.learn(table, test=test, alpha=alpha, time_limit=time_limit, **shared)
     if output:
