@@ -7,6 +7,7 @@ from typing import Any
 from numpy.random import Generator
 
 from fenbu.arrays import Array
+from fenbu.optimize.continuous.screening import Allowance
 from fenbu.optimize.method import Context, Search
 from fenbu.optimize.mixed.embedding import Embedding
 from fenbu.optimize.mixed.scouting import Scout
@@ -39,7 +40,8 @@ class Portfolio(ABC):
 
     def __init__(self, space: Space, rng: Generator, context: Context, base: int) -> None:
         self.space, self.rng, self.context, self.base = space, rng, context, base
-        self.ledger, self._embedding = Ledger(space.sample(1, rng)[0]), Embedding(space)
+        self.ledger, self.embedding = Ledger(space.sample(1, rng)[0]), Embedding(space)
+        self.allowance = Allowance(len(self.embedding.numeric), context.budget)
         self._doublings = 0
         self._leader: Pausable | None = None
 
@@ -65,7 +67,7 @@ class Portfolio(ABC):
         """Publish a model around the best point, for a phase that has none of its own."""
 
         def model() -> Any:
-            near = around(self._embedding, self.ledger.best.point, 0.1)
+            near = around(self.embedding, self.ledger.best.point, 0.1)
             return near.gaussian if self.space.kind == "real" else near
 
         self.context.publish(model)
@@ -98,9 +100,9 @@ class Portfolio(ABC):
         count = max(width, min(self.space.dimension + 4, horizon // 3), 2)
         points = first_points(count, self.space, self.rng, self.context)
         scout.add(points, (yield points))
-        yield from scout.explore(0.6 * horizon - ledger.spent, width)
+        yield from scout.explore(0.7 * horizon - ledger.spent, width)
         before = ledger.best
-        if self.space.kind == "real" or horizon >= 15 * self.space.dimension:
+        if self.space.kind == "real" or horizon >= 20 * self.space.dimension:
             yield from metered(self.descend(before, 0.1, width), horizon - ledger.spent)
             self.show_best()
         if ledger.best is not before:
@@ -114,7 +116,7 @@ class Portfolio(ABC):
     def _large(self) -> Phase[None]:
         """A run at twice the last population. A slow one that leads goes on between later runs."""
         self._doublings += 1
-        population, embedding = doubled(self.base, self._doublings, self.space), self._embedding
+        population, embedding = doubled(self.base, self._doublings, self.space), self.embedding
         points = self.space.sample(max(8 * _ELITE, population, self.width), self.rng)
         elite = points[(yield points).argsort(kind="stable")[:_ELITE]]
         centre = embedding.coordinates(elite).mean(axis=0, keepdims=True)
@@ -152,5 +154,5 @@ class Portfolio(ABC):
         point, zoom = self.space.sample(1, self.rng), 1.0
         if self.rng.random() < 0.5:
             zoom = 10 ** (-1.25 * self.rng.random())
-            point = around(self._embedding, self.ledger.best.point, zoom).sample(1, self.rng)
+            point = around(self.embedding, self.ledger.best.point, zoom).sample(1, self.rng)
         yield from self.descend((yield from best_of(point)), zoom, width)

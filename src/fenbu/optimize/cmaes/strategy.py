@@ -12,6 +12,7 @@ from numpy.random import Generator
 from fenbu.arrays import Array, Floats
 from fenbu.kernels import kernel
 from fenbu.models.gaussian import Gaussian
+from fenbu.models.protocols import Model
 from fenbu.optimize.box import fold, mirrored, unfold
 from fenbu.optimize.cmaes.covariance import DiagonalCovariance, FullCovariance
 from fenbu.optimize.cmaes.normals import normal_batches
@@ -65,7 +66,7 @@ class Strategy:
         self._steps = self._covariance.colour(self._normals)
         self._vectors[VARIANCE] = self._covariance.variances
 
-    def ask(self) -> Floats:
+    def ask(self) -> Array:
         """The points of this generation."""
         points = np.empty(self.shape)
         _place(self._g, self._steps, self._vectors, self._scalars, self._box, points)
@@ -97,13 +98,21 @@ class Strategy:
         row = self._g * self.shape[0]
         _aim(point, self._frame(), self._covariance.factor, self._normals[row], self._steps[row])
 
-    def widen(self, floor: Floats) -> None:
+    def _widen(self, floor: Floats) -> None:
         """Raise each coordinate's deviation to at least ``floor``."""
         vectors = self._vectors
         least = floor / (self._scalars["sigma"] * np.sqrt(vectors[VARIANCE]))
         np.maximum(vectors[SCALE], least, out=vectors[SCALE])
 
-    def model(self) -> Gaussian:
+    def features(self, points: Array) -> Floats:
+        """What a model of the objective may depend on: the coordinates, then any indicators."""
+        return points
+
+    def model(self) -> Model:
+        """What to show as ``result.model``."""
+        return self.gaussian()
+
+    def gaussian(self) -> Gaussian:
         """The search distribution, as it is away from the bounds."""
         mean, scale, signs = self._frame()
         factor = self._covariance.factor

@@ -11,7 +11,7 @@ from fenbu.optimize.cmaes.methods import CMAES, SepCMAES, affords_covariance
 from fenbu.optimize.cmaes.rates import rates_for
 from fenbu.optimize.cmaes.strategy import Strategy
 from fenbu.optimize.continuous.descent import Descent
-from fenbu.optimize.continuous.screening import Allowance, screened
+from fenbu.optimize.continuous.screening import screened
 from fenbu.optimize.continuous.separable import is_separable, search_lines
 from fenbu.optimize.method import Context, Search
 from fenbu.optimize.phases import Phase, Sample, metered
@@ -31,7 +31,6 @@ class _RealPortfolio(Portfolio):
         self._cma = CMAES() if self._full else SepCMAES()
         super().__init__(space, rng, context, self._cma.base_population(space))
         self._box, self._scale = box_of(space), self._cma.scale(space)
-        self._allowance = Allowance(space.dimension, context.budget)
 
     def opening(self) -> Phase[None]:
         """Lines if the variables are separate, then a descent, and CMA-ES where that fails."""
@@ -67,5 +66,5 @@ class _RealPortfolio(Portfolio):
 
     def _screened(self, strategy: Strategy, context: Context) -> Search:
         return (
-            screened(strategy, self._allowance, context) if self._full else strategy.search(context)
+            screened(strategy, self.allowance, context) if self._full else strategy.search(context)
         )

@@ -35,13 +35,13 @@ class Quadratic:
     """Linear at first, then with squares, then with all products, as points come in.
 
     It works in the coordinates z in which a given Gaussian is standard, which keeps the least
-    squares well conditioned.
+    squares well conditioned. A point may end in ``indicators`` of categories, which enter linearly.
     """
 
-    def __init__(self, dimension: int, population: int) -> None:
-        self._sizes = _sizes(dimension)
+    def __init__(self, dimension: int, population: int, indicators: int = 0) -> None:
+        self._sizes, self._indicators = [s + indicators for s in _sizes(dimension)], indicators
         self._capacity = max(population, int(_MOST * self._sizes[-1]))
-        self._points, self.values = np.empty((0, dimension)), np.empty(0)
+        self._points, self.values = np.empty((0, dimension + indicators)), np.empty(0)
         self._terms, self._weights = np.empty((0, 0)), np.zeros(1)
         #: Whether the last fit succeeded.
         self.ready = False
@@ -64,7 +64,7 @@ class Quadratic:
         system = np.empty((len(kept), size + 1))
         _weigh(self._terms, self.values, kept, system)
         normal = dsyrk(1.0, system.T)
-        normal.flat[:: size + 2] *= 1 + 1e-11
+        normal.flat[:: size + 2] = normal.diagonal() * (1 + 1e-11) + 1e-9
         _, self._weights, failed = dposv(normal[:-1, :-1], normal[:-1, -1])
         self._weights *= self.values[kept[-1]] - self.values[kept[0]]
         self.ready = not failed and bool(np.isfinite(self._weights).all())
@@ -84,17 +84,19 @@ class Quadratic:
         """The model's minimum, if it has one."""
         size = len(self._frame.mean)
         hessian = np.zeros((size, size))
-        _fill_hessian(self._weights, hessian)
-        _, z, failed = dposv(hessian, -self._weights[1 : size + 1])
+        _fill_hessian(weights := self._weights[self._indicators :], hessian)
+        _, z, failed = dposv(hessian, -weights[1 : size + 1])
         return None if failed else self._frame.mean + self._frame.factor @ z
 
 
 @kernel
 def _expand(points: Floats, mean: Floats, factor: Floats, terms: Floats) -> None:
-    """Fill each row of ``terms`` with 1, z, and where there is room, its squares and products."""
+    """Fill rows with the indicators, 1, z, and where there is room, its squares and products."""
     n = len(mean)
     for r in range(len(points)):
-        row = terms[r]
+        for j in range(n, points.shape[1]):
+            terms[r, j - n] = points[r, j]
+        row = terms[r, points.shape[1] - n :]
         row[0] = 1.0
         for i in range(n):
             rest = points[r, i] - mean[i]

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.random import Generator
 
 from fenbu.arrays import Floats
-from fenbu.models.gaussian import Gaussian
 from fenbu.optimize.cmaes.methods import CMAES
 from fenbu.optimize.cmaes.strategy import Strategy
 from fenbu.optimize.continuous.quadratic import Quadratic, fitting_work
@@ -57,28 +56,30 @@ def screened(strategy: Strategy, allowance: Allowance, context: Context) -> Sear
 
 def _with_model(strategy: Strategy, allowance: Allowance, width: int) -> Search:
     population, size = strategy.shape
-    model, reason = Quadratic(size, population), ""
+    indicators = strategy.features(strategy.ask()[:1]).shape[1] - size
+    model, reason = Quadratic(size, population, indicators), ""
     count = least = max(width, 1 + population // 50)
     while not reason and allowance.work > 0 and population > width:
         if model.ready and (lowest := model.lowest()) is not None:
             strategy.inject(lowest)
-        points, count = strategy.ask(), max(least, count // 3)
-        ranks, count = yield from _rank(points, strategy.model(), model, count, allowance)
+        ranks, count = yield from _rank(strategy, model, max(least, count // 3), allowance)
         reason = strategy.tell(ranks)
     return reason
 
 
 def _rank(
-    points: Floats, frame: Gaussian, model: Quadratic, count: int, allowance: Allowance
+    strategy: Strategy, model: Quadratic, count: int, allowance: Allowance
 ) -> Phase[tuple[Floats, int]]:
-    """Values to rank ``points`` by, and how many were evaluated: ``count`` or more."""
+    """Values to rank a generation by, and how many were evaluated: ``count`` or more."""
+    points, frame = strategy.ask(), strategy.gaussian()
+    features = strategy.features(points)
     values, waiting = np.full(len(points), math.inf), np.arange(len(points))
-    guesses = model.predict(points) if model.ready else values
+    guesses = model.predict(features) if model.ready else values
     while True:
         waiting = waiting[guesses[waiting].argsort()]
         chosen, waiting = waiting[:count], waiting[count:]
         values[chosen] = found = yield points[chosen]
-        model.add(points[chosen], found)
+        model.add(features[chosen], found)
         allowance.work -= model.fit(frame)
         count = done = len(points) - len(waiting)
         if not len(waiting):
@@ -86,6 +87,6 @@ def _rank(
         if not model.ready or found.max() == math.inf:
             count = len(waiting)  # The model knows nothing of where the objective fails.
             continue
-        guesses = model.predict(points)
+        guesses = model.predict(features)
         if model.agreement(max(15, min(int(1.2 * done), 3 * len(points) // 4))) >= _TRUSTED:
             return guesses - guesses.min() + values.min(), done

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from fenbu.optimize.method import Context, Search
-from fenbu.optimize.mixed.strategy import MixedCMAES
+from fenbu.optimize.mixed.strategy import MixedCMAES, MixedStrategy
+from fenbu.optimize.continuous.screening import screened
 from fenbu.optimize.mixed.sweeps import Sweeps
 from fenbu.optimize.phases import Phase, Sample, best_of
 from fenbu.optimize.populations import first_points
@@ -13,6 +14,9 @@ from fenbu.spaces import Space
 
 # An integer with this many values is better searched as a quantity than as a set of choices.
 _WIDE = 32
+
+# A model of the objective has a term for each choice of each category, up to this many.
+_MOST_CHOICES = 100
 
 
 def mixed_search(space: Space, rng: Generator, context: Context) -> Search:
@@ -34,8 +38,13 @@ class _MixedPortfolio(Portfolio):
         yield from self.descend(self.ledger.best, 1.0, self.width)
 
     def evolve(self, context: Context, population: int, zoom: float, large: bool) -> Search:
-        rival, least = self.ledger.best.value, context.width
-        return MixedCMAES().run(self.space, self.rng, context, population, zoom, rival, least)
+        size, growth = max(population, context.width), population / self.base
+        rival = self.ledger.best.value
+        strategy = MixedStrategy(self.space, self.rng, context, size, growth, zoom, rival)
+        choices = self.space.columns.arities[self.embedding.categorical].sum()
+        if large and len(self.embedding.numeric) <= 40 and choices <= _MOST_CHOICES:
+            return screened(strategy, self.allowance, context)
+        return strategy.search(context)
 
     def descend(self, start: Sample, zoom: float, width: int) -> Phase[None]:
         return Sweeps(self.space, start, self.rng, width).run(zoom, self.ledger.best.value)

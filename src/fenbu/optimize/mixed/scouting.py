@@ -1,8 +1,4 @@
-"""Bayesian optimisation for very short runs: a Gaussian process proposes every point.
-
-The process is fitted to the normal scores of the values' ranks, so outliers, failures and monotone
-changes of the objective do not disturb it.
-"""
+"""Bayesian optimisation for very short runs: a Gaussian process proposes every point."""
 
 import math
 
@@ -11,7 +7,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy.linalg.blas import dtrsm
 from scipy.linalg.lapack import dpotrf
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from fenbu.arrays import Array, Floats
 from fenbu.optimize.mixed.embedding import Embedding
@@ -52,10 +48,8 @@ class Scout:
 
     def _propose(self, count: int) -> Array:
         values, candidates = self._values, self._candidates(max(_CANDIDATES, 4 * count))
-        if len(values) < 2 or values[0] == values[-1]:
+        if not (scores := _warped(values)).any():
             return self._embedding.space.sample(count, self._rng)
-        ranks = values.searchsorted(values) + values.searchsorted(values, "right")
-        scores = ndtri(ranks / (2 * len(values)))
         factor, weights = self._tune(self._gaps(self._points, self._points), scores)
         cross = _matern(self._gaps(self._points, candidates), self._settings)
         reduced = dtrsm(1.0, factor, cross, lower=1)
@@ -106,6 +100,15 @@ class Scout:
             if (fit := fit - 2 * np.log(factor.diagonal()).sum()) > best:
                 best, self._settings, result = fit, trial, (factor, weights)
         return result
+
+
+def _warped(values: Floats) -> Floats:
+    """Sorted ``values`` on a scale that is linear among the best, and on which no outlier is far."""
+    lags = (clipped := values.clip(-1e300, 1e300)) - clipped[0]
+    usable = lags[(lags > 0) & (values < 1e300)]
+    unit = float(usable[len(usable) // 4]) if len(usable) else 1.0
+    scores = np.log1p(np.minimum(lags, min(1e3 * unit, lags[-1])) / unit)
+    return scores - scores.mean()
 
 
 def _matern(gaps: Floats, settings: Floats) -> Floats:

@@ -27,7 +27,7 @@ from fenbu.spaces import Space
 from fenbu.stats.dataset import as_rows
 
 # Once the distribution has settled, this share of the points still changes a discrete variable.
-_STRAYS = 0.27
+_STRAYS = 0.15
 
 
 class MixedModel:
@@ -99,41 +99,58 @@ class MixedCMAES:
         return size
 
     def run(
+        self, space: Space, rng: Generator, context: Context, population: int, zoom: float
+    ) -> Search:
+        """One run, from ``context.x0`` or a random point, with its steps multiplied by ``zoom``."""
+        growth = population / self.base_population(space)
+        return MixedStrategy(space, rng, context, population, growth, zoom).search(context)
+
+
+class MixedStrategy(Strategy):
+    """The state of one run. ``growth`` is as in `rates_for`, and ``rival`` as in `Strategy`."""
+
+    def __init__(
         self,
         space: Space,
         rng: Generator,
         context: Context,
         population: int,
+        growth: float,
         zoom: float,
         rival: float = math.inf,
-        least: int = 0,
-    ) -> Search:
-        """One run, with the arguments of `CMAES.strategy`."""
-        embedding = Embedding(space)
-        start = around(
-            embedding, space.sample(1, rng)[0] if context.x0 is None else context.x0, zoom
-        )
-        size, marginals = len(embedding.numeric), start.marginals
-        growth = population / (self.population or default_population(space.dimension))
-        diagonal = not affords_covariance(size, context.budget)
-        rates = rates_for(size, max(population, least), diagonal, growth)
-        strategy = Strategy(embedding.box, start.gaussian, rates, rng, rival)
-        context.publish(lambda: MixedModel(embedding, strategy.model(), marginals))
-
-        columns, weights = marginals.columns, rates.weights[: rates.parents]
-        margin = 1 - (1 - _STRAYS) ** (1 / max(1, int((space.columns.arities > 0).sum())))
-        floor = embedding.grain * 0.5 / NormalDist().inv_cdf(1 - margin / 2)
+    ) -> None:
+        self._embedding = embedding = Embedding(space)
+        point = space.sample(1, rng)[0] if context.x0 is None else context.x0
+        start, size = around(embedding, point, zoom), len(embedding.numeric)
+        rates = rates_for(size, population, not affords_covariance(size, context.budget), growth)
+        super().__init__(embedding.box, start.gaussian, rates, rng, rival)
+        self._marginals, self._rng = start.marginals, rng
+        self._margin = 1 - (1 - _STRAYS) ** (1 / max(1, int((space.columns.arities > 0).sum())))
+        self._floor = embedding.grain * 0.5 / NormalDist().inv_cdf(1 - self._margin / 2)
         # As in PBIL, the rate is the most at which chance drift stays slower than selection.
-        rate = min(0.5, math.sqrt(rates.mu_eff / (10 + space.dimension)) / 3) / growth**0.5
-        while True:
-            strategy.widen(floor)
-            coordinates = strategy.ask()
-            codes = marginals.sample(len(coordinates), rng)
-            values = yield embedding.points(coordinates, codes)
-            if reason := strategy.tell(values):
-                return reason
-            if len(columns):
-                cells = codes[values.argsort(kind="stable")[: len(weights)]] + columns.offsets[:-1]
-                seen = np.bincount(cells.ravel(), weights.repeat(len(columns)), columns.offsets[-1])
-                p = marginals.probabilities
-                marginals = bounded(columns, p + rate * (seen - p), margin)
+        self._rate = min(0.5, math.sqrt(rates.mu_eff / (10 + space.dimension) / growth) / 2)
+
+    def ask(self) -> Array:
+        self._widen(self._floor)
+        self._codes = self._marginals.sample(self.shape[0], self._rng)
+        return self._embedding.points(super().ask(), self._codes)
+
+    def tell(self, values: Floats) -> str:
+        columns, p = self._marginals.columns, self._marginals.probabilities
+        if len(columns):
+            parents = values.argsort(kind="stable")[: len(values) // 2]
+            cells, weights = self._codes[parents] + columns.offsets[:-1], self.weights[: len(parents)]
+            seen = np.bincount(cells.ravel(), weights.repeat(len(columns)), len(p))
+            self._marginals = bounded(columns, p + self._rate * (seen - p), self._margin)
+        return super().tell(values)
+
+    def features(self, points: Array) -> Floats:
+        """The numeric coordinates, then a 0 or 1 for each category but a variable's first."""
+        embedding, offsets = self._embedding, self._marginals.columns.offsets
+        flags = np.zeros((len(points), offsets[-1]))
+        cells = points[:, embedding.categorical].astype(np.int64) + offsets[:-1]
+        np.put_along_axis(flags, cells, 1.0, axis=1)
+        return np.hstack((embedding.coordinates(points), np.delete(flags, offsets[:-1], axis=1)))
+
+    def model(self) -> MixedModel:
+        return MixedModel(self._embedding, self.gaussian(), self._marginals)

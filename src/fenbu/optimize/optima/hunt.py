@@ -202,9 +202,9 @@ class Hunt:
         while not run.done:
             yield from run.advance(5 * population)
             # A run that has come most of the way to one of the best optima would only repeat it.
-            if (cdist(tops, strategy.model().mean[None] / widths) < isolation[chosen] / 8).any():
+            if (cdist(tops, strategy.gaussian().mean[None] / widths) < isolation[chosen] / 8).any():
                 return
         if ledger.best.value < math.inf:
             yield from self._settle(
-                ledger.best, ledger.best.value <= self._top(), strategy.model().deviations
+                ledger.best, ledger.best.value <= self._top(), strategy.gaussian().deviations
             )
