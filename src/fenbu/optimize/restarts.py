@@ -94,6 +94,6 @@ def take_turns(
         spent, before = ledger.spent, gains()
         yield from start()
         leader = turn if gains() > before else leader
-        if ledger.spent == spent:  # An arm with nothing to do waits for the next.
-            used[turn] = 1 + min(u for arm, u in enumerate(used) if arm != turn)
+        if ledger.spent == spent:  # An arm with nothing to do goes to the back.
+            used[turn] = 1 + max(used)
         used[turn] += (ledger.spent - spent) / share / (_FAVOUR if turn == leader else 1)

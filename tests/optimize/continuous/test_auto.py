@@ -36,7 +36,7 @@ def rastrigin(z):
 LANDSCAPES = {
     "ill-conditioned": (ellipsoid, 500),
     "separable and rugged": (lambda x: rastrigin(x - OPTIMUM), 1500),
-    "rugged": (lambda x: rastrigin(turned(x) / 3), 60_000),
+    "rugged": (lambda x: rastrigin(turned(x) / 3), 200_000),
     "kinks": (lambda x: np.abs(turned(x)).sum(), 8000),
     "largest error": (lambda x: np.abs(turned(x)).max(), 8000),
     "plateaus": (lambda x: (np.rint(4 * turned(x)) ** 2).sum(), 3000),

@@ -21,7 +21,7 @@ EVERYTHING = {
 
 
 def everything(v):
-    numbers = (math.log10(v["rate"]) + 4) ** 2 + ((v["shift"] - v["depth"] / 10) ** 2).sum()
+    numbers = (math.log10(v["rate"]) + 4) ** 2 + ((v["shift"] - 4.7) ** 2).sum()
     choices = (v["kind"] is not None) + (v["flags"] != [1, 0, 1, 1, 0]).sum()
     return numbers + choices + (v["depth"] - 47) ** 2 / 100 + np.abs(v["order"] - ORDER).sum()
 

@@ -95,7 +95,7 @@ class Descent:
                 break
             length, self.here = yield from along(here, direction, -promise, self._box, width)
             if not length:
-                return promise < 1e4 * noise
+                return promise < max(1e4 * noise, 1e-20 * (top - here.value))
             gains = [*gains[-2:], here.value - self.here.value]
             self._reach = math.sqrt(max(gains))
             if len(gains) == 3 and sum(gains) < _HOPELESS * (self.here.value - rival):

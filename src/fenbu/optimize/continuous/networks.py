@@ -7,10 +7,14 @@ from numpy.random import Generator
 
 from fenbu import checks
 from fenbu.bayesnet.gaussian import GAUSSIAN_SCORES, GaussianNetwork, GaussianScore
-from fenbu.bayesnet.greedy import greedy
+from fenbu.bayesnet.greedy import Walk
 from fenbu.bayesnet.trees import chain
 from fenbu.stats.dataset import Dataset
 from fenbu.stats.moments import LEAST_RESIDUAL
+
+# Moves for each variable in one generation; the next goes on from there. Without a limit, rounding
+# could keep a climb going for ever once the population is nearly flat.
+_MOVES = 2
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,11 @@ class GaussianNetworkLearner:
         # With more parents than this, a regression fits the noise and leaves too little variance.
         most = len(data) // 3 if self.max_parents is None else self.max_parents
         start = previous.graph if previous else None
-        graph = greedy(GaussianScore(data, self.score), len(data.columns), most, start)
-        return GaussianNetwork.fit(graph, data)
+        walk = Walk(GaussianScore(data, self.score), len(data.columns), most, start)
+        for _ in range(_MOVES * len(data.columns)):
+            if not walk.step():
+                break
+        return GaussianNetwork.fit(walk.graph(), data)
 
 
 @dataclass(frozen=True)

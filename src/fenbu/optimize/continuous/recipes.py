@@ -40,7 +40,8 @@ def umda(space: Space, variance: str, population: int | None) -> EDA:
 
 def pbil(space: Space, variance: str, population: int | None, rate: float) -> EDA:
     """PBIL on real variables."""
-    learner = GaussianLearner(rate=rate, mean_rate=rate)
+    # A mean that lags as much could not keep up with an adaptive variance.
+    learner = GaussianLearner(rate=rate, mean_rate=rate if variance == "textbook" else rate**0.25)
     return recipe(learner, variance, population, 10 + 4 * math.sqrt(space.dimension))
 
 

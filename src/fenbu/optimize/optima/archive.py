@@ -29,6 +29,9 @@ class Archive:
         self._points, self._values = np.empty((0, space.dimension)), np.empty(0)
         self._roughness: list[float] = []
 
+    def __len__(self) -> int:
+        return len(self._values)
+
     @property
     def found(self) -> tuple[Floats, Floats]:
         """The points and their values, best first."""
@@ -52,19 +55,18 @@ class Archive:
                 return (yield from self._joined(sample, 0.0, index, distance))
         return False
 
-    def confirm(self, sample: Sample) -> Phase[tuple[Sample, float]]:
-        """The best of ``sample`` and tiny steps around it, and how much such steps typically lose.
-
-        That loss is the objective's roughness here. It is infinite if the steps found a gain.
-        """
+    def confirm(self, sample: Sample) -> Phase[float | None]:
+        """None if a tiny step from ``sample`` gains, and else the *roughness*: a typical loss."""
         size, space = len(self.widths), self._space
-        steps = RESOLUTION * self.widths * self._rng.standard_normal((size + 2, size))
+        # Steps along the axes see past a kink or a bound in another variable.
+        directions = np.concatenate((np.eye(size), self._rng.standard_normal((size + 1, size))))
+        steps = RESOLUTION * self.widths * directions
         points = (sample.point + np.concatenate((steps, -steps))).clip(space.low, space.high)
         values = yield points
         if values.min() < sample.value - 4 * ROUNDING * abs(sample.value):
-            return Sample(points[values.argmin()], values.min()), np.inf
+            return None
         rises = np.sort(values[np.isfinite(values) & (points != sample.point).any(axis=1)])
-        return sample, max(0.0, rises[len(rises) // 4] - sample.value) if len(rises) else 0.0
+        return max(0.0, rises[len(rises) // 4] - sample.value) if len(rises) else 0.0
 
     def admit(self, sample: Sample, roughness: float) -> Phase[bool]:
         """Enter a confirmed optimum, in place of worse ones in its basin. True if it is new."""

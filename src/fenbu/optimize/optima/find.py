@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.random import Generator
 
-from fenbu import checks
+from fenbu import checks, limits
 from fenbu.errors import InputError, Interrupted, ObjectiveError
 from fenbu.optimize import driver
 from fenbu.optimize.method import Context, Search
@@ -114,6 +114,8 @@ class _Finder:
     def search(self, space: Space, rng: Generator, context: Context) -> Search:
         from fenbu.optimize.optima.hunt import Hunt  # Imports Numba.
 
+        remedy = "find_optima confirms each optimum along every axis. Use minimize."
+        limits.require(space.dimension, limits.PAIRWISE_VARIABLES, "variables", remedy)
         if space.kind != "real":
             raise InputError(
                 f"find_optima needs real variables, and this space is {space.kind}. Fix the other "

@@ -2,12 +2,11 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.distance import cdist
 
 from fenbu.arrays import Floats
 from fenbu.models.gaussian import Gaussian
@@ -16,15 +15,19 @@ from fenbu.optimize.cmaes.methods import affords_covariance
 from fenbu.optimize.cmaes.rates import default_population, rates_for
 from fenbu.optimize.cmaes.strategy import Strategy
 from fenbu.optimize.continuous.descent import Descent
-from fenbu.optimize.method import Context, Search
+from fenbu.optimize.method import Context, Search, nothing
 from fenbu.optimize.optima.archive import RESOLUTION, Archive
-from fenbu.optimize.optima.survey import Survey
-from fenbu.optimize.phases import Ledger, Pausable, Phase, Sample, best_of, together
+from fenbu.optimize.optima.funnels import Funnels
+from fenbu.optimize.optima.survey import Grid, Survey
+from fenbu.optimize.phases import Ledger, Phase, Sample, best_of, metered, together
 from fenbu.optimize.restarts import take_turns
 from fenbu.spaces import Space
 
 # With a budget, a round looks first at this share of its points.
 _SHARE = 1 / 8
+
+# With a budget, descents may cost this many times the next round before it comes.
+_PATIENCE = 2
 
 # The survey is complete when this many rounds in a row, each as large as all before it, have found
 # nothing new, and it has this many points for each variable.
@@ -33,8 +36,6 @@ _QUIET_ROUNDS, _FEWEST_POINTS = 2, 500
 # An optimum is among the best if it is behind by less than this share of the typical value's lag.
 _TOP = 1e-7
 
-# The ends of descents that are kept as starts in a search for funnels.
-_ENDS = 1000
 
 
 class Hunt:
@@ -64,10 +65,10 @@ class Hunt:
         self._lanes = max(1, 2 * context.width // (space.dimension + 1))
         self._leaders: list[Sample] = []
         self._unfinished: list[tuple[float, int, Gaussian]] = []
-        self._ends: dict[bytes, Sample] = {}
-        self._tries: list[Floats] = []
-        self._tickets, self._typical = count(), math.inf
-        self._gains = self._quiet_rounds = 0
+        self._funnels = Funnels(space, rng)
+        self._grid = Grid(space, rng)
+        self._thorough, self._tickets, self._typical = thorough, count(), math.inf
+        self._gains = self._quiet_rounds = self._descended = self._fresh = 0
 
     @property
     def complete(self) -> bool:
@@ -83,24 +84,27 @@ class Hunt:
     def _search(self) -> Search:
         if self._context.x0 is not None:
             yield from self._descend((yield from best_of(self._context.x0[None])), 1e-3)
-        arms = [(4.0, self._surveying), (1.0, self._finishing), (4.0, self._funnelling)]
+        turns = self._surveying, self._finishing, self._funnelling
+        arms = list(zip((4, 4, 1) if self._thorough else (3, 1, 4), turns, strict=True))
         return (yield from take_turns(arms, self._ledger, lambda: self._gains))
 
     def _surveying(self) -> Phase[None]:
-        survey, size = self._survey, self._space.dimension
-        if not self._leaders:
-            if self.complete:
-                yield np.empty((0, size))  # A moment at which the run can be stopped.
-            left = (self._context.budget or math.inf) - self._ledger.spent
-            wanted = min(max(32 * size, len(survey.values)), survey.capacity // 2, left / 6)
-            self._leaders = (yield from survey.round(max(int(wanted), self._context.width, 8)))[
-                ::-1
-            ]
-            self._quiet_rounds += 1
-            self._typical = np.sort(survey.values)[np.isfinite(survey.values).sum() // 4]
-        else:
+        """A round, or a few descents from the best leaders."""
+        survey, size, context = self._survey, self._space.dimension, self._context
+        left = (context.budget or math.inf) - self._ledger.spent
+        wanted = min(max(32 * size, len(survey.values)), survey.capacity // 2, left / 6)
+        if self._fresh > len(self.archive) // 16:
+            yield from self._crossing()
+        # Poor basins must not hold up the denser sample that would show better ones.
+        if self._leaders and (self._thorough or self._descended < _PATIENCE * max(wanted, 100 * size)):
             leaders = (self._leaders.pop() for _ in range(4 * self._lanes - 3) if self._leaders)
-            yield from together(map(self._explore, leaders), self._lanes)
+            self._descended += yield from metered(together(map(self._explore, leaders), self._lanes))
+            return
+        if self.complete:
+            yield nothing(self._space)  # A moment at which the run can be stopped.
+        self._enlist((yield from survey.round(max(int(wanted), context.width, 8))))
+        self._quiet_rounds, self._descended = self._quiet_rounds + 1, 0
+        self._typical = np.sort(survey.values)[np.isfinite(survey.values).sum() // 4]
 
     def _explore(self, leader: Sample) -> Phase[None]:
         if not (yield from self.archive.covers(leader)):
@@ -115,28 +119,28 @@ class Hunt:
             nonlocal converged
             converged = yield from descent.run()
 
-        yield from Pausable(run()).advance((30 + 3 * size) * (size + 3))
+        yield from metered(run(), (30 + 3 * size) * (size + 3))
         if (end := descent.here).value < math.inf:
             yield from self._settle(end, converged, scale)
 
     def _settle(self, end: Sample, converged: bool, scale: Floats) -> Phase[None]:
         """Enter ``end`` as an optimum if it is one, or else queue it for finishing at ``scale``."""
+        scale = np.maximum(scale, RESOLUTION * self.archive.widths)
         if (yield from self.archive.covers(end)):
             return
-        self._note(end)
-        if converged:
-            end, roughness = yield from self.archive.confirm(end)
-            if roughness < math.inf:
-                if (yield from self.archive.admit(end, roughness)):
-                    self._found(end)
-                return
-        entry = end.value, next(self._tickets), Gaussian(end.point, scale, self._space.columns)
-        heapq.heappush(self._unfinished, entry)
+        self._funnels.note(end)
+        if not (converged and (yield from self._enter(end))):
+            start = Gaussian(end.point, scale, self._space.columns)
+            heapq.heappush(self._unfinished, (end.value, next(self._tickets), start))
 
-    def _found(self, optimum: Sample) -> None:
-        self._gains += optimum.value <= self._top()
-        self._quiet_rounds = 0
-        self._report(optimum)
+    def _enter(self, sample: Sample) -> Phase[bool]:
+        """Whether ``sample`` is confirmed. If so it goes to the archive."""
+        roughness = yield from self.archive.confirm(sample)
+        if roughness is not None and (yield from self.archive.admit(sample, roughness)):
+            self._gains += sample.value <= self._top()
+            self._quiet_rounds, self._fresh = 0, self._fresh + 1
+            self._report(sample)
+        return roughness is not None
 
     def _top(self) -> float:
         """The worst value that counts as among the best."""
@@ -157,9 +161,12 @@ class Hunt:
             return
         ledger = Ledger(*sample)
         yield from ledger.watch(self._strategy(start, self._base, math.inf).search(Context()))
-        # Finishing again from here must not wander off, as the last run may have done.
-        scale = np.maximum(start.factor / 4, RESOLUTION * self.archive.widths)
-        yield from self._settle(ledger.best, True, scale)
+        # Finishing again must not wander off, as this run may have done. After a run at the finest
+        # scale, what is still not confirmed is dropped.
+        if (start.factor > RESOLUTION * self.archive.widths).any() or ledger.gains:
+            yield from self._settle(ledger.best, True, start.factor / 8)
+        else:
+            yield from self._enter(ledger.best)
 
     def _strategy(self, start: Gaussian, population: int, rival: float) -> Strategy:
         size = self._space.dimension
@@ -167,44 +174,33 @@ class Hunt:
         rates = rates_for(size, population, diagonal, population / self._base)
         return Strategy(self._box, start, rates, self._rng, rival)
 
-    def _note(self, end: Sample) -> None:
-        self._ends[end.point.tobytes()] = end
-        if len(self._ends) > _ENDS:
-            kept = sorted(self._ends.items(), key=lambda item: item[1].value)
-            self._ends = dict(kept[: 3 * _ENDS // 4])
-
     def _funnelling(self) -> Phase[None]:
-        widths, rng = self.archive.widths, self._rng
-        ends = sorted(self._ends.values(), key=lambda end: end.value)
-        behind = np.array([end.value > self._top() for end in ends])
-        if not behind.any():
+        (points, values), level = self.archive.found, self._top()
+        tops = points[values <= level]
+        if (chosen := (yield from self._funnels.start(tops, level))) is None:
             return
-        places = np.array([end.point for end in ends]) / widths
-        gaps = cdist(places, places)
-        gaps[np.triu_indices(len(ends))] = math.sqrt(len(widths)) / 2
-        isolation = gaps.min(axis=1)
-        tried = cdist(places, np.reshape(self._tries, (-1, len(widths))))
-        tries = (tried < isolation[:, None] / 2).sum(axis=1)
-        chosen = (
-            behind
-            * isolation
-            / (1 + tries) ** 0.5
-            / (1 + np.arange(len(ends)) / (~behind).sum().clip(3)) ** 0.25
-        ).argmax()
-        self._tries = [*self._tries[-_ENDS:], places[chosen]]
-        zoom = 10 ** (-0.3 - 2 * rng.random())
-        scale = zoom * max(isolation[chosen], RESOLUTION) / math.sqrt(len(widths)) * widths
-        population = int(self._base * (2 + tries[chosen]) ** rng.uniform(0.5, 1))
-        start = Gaussian(ends[chosen].point, scale, self._space.columns)
-        strategy = self._strategy(start, max(population, self._context.width), self._top())
-        ledger, tops = Ledger(start.mean), places[~behind]
-        run = Pausable(ledger.watch(strategy.search(Context())))
-        while not run.done:
-            yield from run.advance(5 * population)
-            # A run that has come most of the way to one of the best optima would only repeat it.
-            if (cdist(tops, strategy.gaussian().mean[None] / widths) < isolation[chosen] / 8).any():
-                return
-        if ledger.best.value < math.inf:
-            yield from self._settle(
-                ledger.best, ledger.best.value <= self._top(), strategy.gaussian().deviations
-            )
+        start, growth = chosen
+        strategy = self._strategy(start, max(int(growth * self._base), self._context.width), level)
+        ledger = Ledger(start.mean)
+        ended = yield from ledger.watch(self._funnels.fenced(strategy, start.mean, tops))
+        if ended and (end := ledger.best).value < math.inf:
+            yield from self._settle(end, end.value <= level, strategy.gaussian().deviations)
+
+    def _crossing(self) -> Phase[None]:
+        (points, values), count, self._fresh = self.archive.found, 4 * self._fresh, 0
+        tops = max(2, int((values <= self._top()).sum()))
+        reach = 1.0 if self._thorough else self._rng.random() ** 3
+        donors = min(len(points), round(tops * (len(points) / tops) ** reach))
+        if len(guesses := self._grid.guesses(points[:donors], count)):
+            found, worst = (yield guesses), values[donors - 1]
+            good = found <= worst + _TOP * abs(worst - self._typical)
+            promising = map(Sample, guesses[good], found[good].tolist())
+            yield from together(map(self._try_guess, promising), self._lanes)
+
+    def _try_guess(self, guess: Sample) -> Phase[None]:
+        if not (yield from self._enter(guess)):
+            self._enlist([guess])
+
+    def _enlist(self, leaders: Iterable[Sample]) -> None:
+        ordered = sorted([*self._leaders, *leaders], key=lambda leader: -leader.value)
+        self._leaders = ordered[-self._survey.capacity :]

@@ -17,6 +17,9 @@ _ATTEMPTS, _NEAREST, _STATIONS = 3, 16, 4
 _LOW = 5
 _KEPT_IF_LOW, _KEPT = 2**16, 2**12
 
+# Settings closer than this share of the range count as one line of a grid.
+_CELL = 1e-4
+
 
 class Survey:
     """Each round adds points, and picks those that lead a basin.
@@ -39,8 +42,8 @@ class Survey:
         return len(self.values) ** (-1 / self._space.dimension)
 
     def round(self, count: int) -> Phase[list[Sample]]:
-        """Add about ``count`` points. Returns the leaders of new basins, best first."""
-        points = np.concatenate((self._spread(count), self._crossed(count // 4)))
+        """Add ``count`` points. Returns the leaders of new basins, best first."""
+        points = self._spread(count)
         values = yield points
         self._points = np.concatenate((self._points, points))[-self.capacity :]
         self.values = np.concatenate((self.values, values))[-self.capacity :]
@@ -63,18 +66,6 @@ class Survey:
         indices, self._drawn = self._drawn + np.arange(count), self._drawn + count
         shares = (self._shift + np.outer(indices, root ** -np.arange(1.0, size + 1))) % 1
         return np.minimum(low + shares * (high - low), high)
-
-    def _crossed(self, count: int) -> Floats:
-        """Each variable from another optimum, mostly good ones: the guess that they form a grid."""
-        known, size = self._archive.found[0], self._space.dimension
-        if len(known) < 2 or size < 2:
-            return known[:0]
-        reach = len(known) ** self._rng.random((count, 1)) + 1
-        donors = (np.minimum(reach, len(known)) * self._rng.random((count, size))).astype(int)
-        points = known[donors, np.arange(size)]
-        cells = np.rint((np.concatenate((known, points)) - known[0]) / self._archive.widths * 1e4)
-        firsts = np.unique(cells, axis=0, return_index=True)[1] - len(known)
-        return points[firsts[firsts >= 0]]
 
     def _lead(self, due: Ints) -> Phase[Bools]:
         """Which of the points ``due`` a hill separates from their nearest better neighbours."""
@@ -100,3 +91,23 @@ class Survey:
             hills = np.maximum.reduceat((yield a + shares[:, None] * (b - a)), starts)
             leads[rows] = hills > values[due[rows]]
         return leads
+
+
+class Grid:
+    """Guesses that optima form a grid, as they do where variables barely interact."""
+
+    def __init__(self, space: Space, rng: Generator) -> None:
+        self._low, self._cell = space.region[0], _CELL * np.ptp(space.region, axis=0)
+        self._rng = rng
+        self._seen: set[bytes] = set()
+
+    def guesses(self, optima: Floats, count: int) -> Floats:
+        """Up to ``count`` new points, each variable of which is set as in one of the ``optima``."""
+        cells = np.rint((optima - self._low) / self._cell).astype(np.int64)
+        self._seen.update(map(bytes, cells))
+        lines = [np.unique(column, return_index=True)[1] for column in cells.T]
+        picks = np.column_stack([self._rng.choice(rows, 200 + 4 * count) for rows in lines])
+        drawn = dict(zip(map(bytes, np.take_along_axis(cells, picks, 0)), picks, strict=True))
+        new = [name for name in drawn if name not in self._seen][:count]
+        self._seen.update(new)
+        return np.take_along_axis(optima, np.array([drawn[name] for name in new]), 0) if new else optima[:0]
