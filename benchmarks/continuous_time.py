@@ -29,7 +29,9 @@ def objective(d):
 
 def ours(method, d, budget, vectorized):
     f, space = objective(d), fenbu.Real(-5, 5, size=d)
-    return lambda seed: fenbu.minimize(f, space, method, budget, vectorized=vectorized, seed=seed).nfev
+    return lambda seed: (
+        fenbu.minimize(f, space, method, budget, vectorized=vectorized, seed=seed).nfev
+    )
 
 
 def objective_alone(d, count):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from fenbu.arrays import Array, Floats, Ints
+from fenbu.optimize.threads import one_thread
 
 T = TypeVar("T")
 
@@ -53,11 +54,11 @@ def vary(point: Floats, variables: Ints, settings: Floats) -> Phase[Floats]:
 
 
 def quiet(phase: Phase[T]) -> Phase[T]:
-    """``phase`` without NumPy's warnings, for one that computes with infinite values.
+    """``phase`` on `one_thread` and without NumPy's warnings, since it computes with infinity.
 
     The objective runs between its steps, and keeps the user's settings.
     """
-    send: Callable[..., Array] = np.errstate(all="ignore")(phase.send)
+    send: Callable[..., Array] = one_thread(np.errstate(all="ignore")(phase.send))
     values = None
     while True:
         try:

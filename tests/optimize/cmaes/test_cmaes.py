@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from threadpoolctl import ThreadpoolController
 
 import fenbu
 from fenbu import Real, methods
@@ -13,6 +14,7 @@ from fenbu.optimize.box import fold, unfold
 from fenbu.optimize.cmaes.normals import normal_batches
 from fenbu.optimize.cmaes.rates import epoch_length, rates_for
 from fenbu.optimize.cmaes.strategy import Strategy
+from fenbu.optimize.threads import one_thread
 
 D = 8
 ROTATION = np.linalg.qr(np.random.default_rng(0).standard_normal((D, D)))[0]
@@ -45,7 +47,7 @@ def test_one_generation_matches_the_equations(diagonal, rng):
     c += r.c_mu * (y.T * active) @ y
     length = math.sqrt(r.c_sigma * (2 - r.c_sigma) * r.mu_eff) * np.linalg.norm(step)
     sigma = math.exp(r.c_sigma / r.d_sigma * (length / stats.chi(n).mean() - 1))
-    model = strategy.gaussian()
+    model = strategy.model()
     assert model.mean == pytest.approx(step)
     assert model.covariance == pytest.approx(sigma**2 * (c * np.eye(n) if diagonal else c), 1e-3)
 
@@ -137,3 +139,16 @@ def test_folding_lands_in_the_box_and_unfolding_undoes_it(position, share):
     fold(positions, box)
     assert -2 <= positions[0, 0] <= 6
     assert positions[0, 1] == pytest.approx(point[1], abs=1e-12)
+
+
+def test_the_objective_keeps_its_blas_threads():
+    blas, seen = ThreadpoolController().select(user_api="blas"), set()
+
+    def f(x):
+        seen.update(library["num_threads"] for library in blas.info())
+        return (x * x).sum(axis=1)
+
+    with blas.limit(limits=2):
+        assert {library["num_threads"] for library in one_thread(blas.info)()} == {1}
+        fenbu.minimize(f, Real(-5, 5, size=40), "cma-es", 600, vectorized=True, seed=0)
+    assert seen == {2}

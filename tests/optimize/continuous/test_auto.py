@@ -65,7 +65,9 @@ def test_an_optimum_on_the_bounds_matches_bounded_least_squares(seed):
     wanted = matrix @ (2 * OPTIMUM)
     exact = lsq_linear(matrix, wanted, (-5, 5), method="bvls")
     assert exact.active_mask.any()
-    result = fenbu.minimize(lambda x: ((matrix @ x - wanted) ** 2).sum(), BOX, budget=600, seed=seed)
+    result = fenbu.minimize(
+        lambda x: ((matrix @ x - wanted) ** 2).sum(), BOX, budget=600, seed=seed
+    )
     assert result.fun == pytest.approx(2 * exact.cost, rel=1e-9)
 
 

@@ -41,7 +41,9 @@ def test_an_optimum_in_a_corner(method):
 @pytest.mark.parametrize("method", ["emna", "egna", "amalgam", "cauchy", "mixture"])
 def test_full_models_follow_a_tilted_valley(method, rng):
     matrix = np.linalg.qr(rng.standard_normal((5, 5)))[0] * np.logspace(0, 2.5, 5)
-    result = solve(lambda x: (((x - 3) @ matrix) ** 2).sum(axis=1), Real(-5, 5, size=5), method, 6e4)
+    result = solve(
+        lambda x: (((x - 3) @ matrix) ** 2).sum(axis=1), Real(-5, 5, size=5), method, 6e4
+    )
     assert result.success
 
 

@@ -6,6 +6,7 @@ from scipy.linalg.lapack import dpotrf
 
 from fenbu.arrays import Floats
 from fenbu.kernels import kernel
+from fenbu.optimize.threads import one_thread
 
 
 class FullCovariance:
@@ -13,7 +14,7 @@ class FullCovariance:
 
     def __init__(self, factor: Floats) -> None:
         self.factor = np.asfortranarray(factor)
-        self._matrix = dsyrk(1.0, self.factor, lower=1)
+        self._matrix = one_thread(dsyrk)(1.0, self.factor, lower=1)
         self.variances = self._matrix.diagonal()
 
     def colour(self, normals: Floats) -> Floats:

@@ -19,6 +19,7 @@ from fenbu.optimize.cmaes.normals import normal_batches
 from fenbu.optimize.cmaes.rates import Rates, epoch_length
 from fenbu.optimize.cmaes.stopping import REASONS, WATCH, reason_to_stop, start_watch
 from fenbu.optimize.method import Context, Search
+from fenbu.optimize.threads import one_thread
 
 # The state crosses into kernels as two arrays, since each argument costs time. These are the rows
 # of ``vectors``: a position is mean + sigma * scale * y, with y drawn from N(0, C).
@@ -27,6 +28,9 @@ _SCALARS = np.dtype([("sigma", "f8"), *((name, "f8") for name in Rates._fields[3
 
 # The largest deviation as a share of the box. Wider steps would only wrap around it.
 _WIDEST = 1 / 3
+
+# For an epoch with up to this many entries, BLAS starts no threads, so they need no limit.
+_TINY = 500
 
 
 class Strategy:
@@ -59,7 +63,16 @@ class Strategy:
         self._grow = np.empty((self._epoch * (rates.parents + 1), n))
         self._shrink = np.empty((self._epoch * (population - rates.parents), n))
         self._draws = normal_batches(self._epoch * population, n, rng)
-        self._begin_epoch()
+        self._tiny = rates.diagonal or self._epoch * population * n <= _TINY
+        one_thread(self._begin_epoch)()
+
+    def _renew(self) -> bool:
+        """End an epoch and begin the next, if the covariance allows."""
+        if healthy := self._covariance.update(self._decay, self._grow, self._shrink):
+            self._begin_epoch()
+        return healthy
+
+    _renew_alone = one_thread(_renew)
 
     def _begin_epoch(self) -> None:
         self._g, self._normals = 0, next(self._draws)
@@ -79,15 +92,13 @@ class Strategy:
         if stop := _adapt(g, values, self._normals, self._steps, *state, grow, shrink):
             return REASONS[stop]
         self._g = g + 1
-        if self._g == self._epoch:
-            if not self._covariance.update(self._decay, grow, shrink):
-                return "the covariance is singular to working precision"
-            self._begin_epoch()
+        if self._g == self._epoch and not (self._renew() if self._tiny else self._renew_alone()):
+            return "the covariance is singular to working precision"
         return ""
 
     def search(self, context: Context) -> Search:
         """Run to the end."""
-        context.publish(self.model)
+        context.publish(self.shown)
         ask, tell = self.ask, self.tell
         while not (reason := tell((yield ask()))):
             pass
@@ -98,7 +109,7 @@ class Strategy:
         row = self._g * self.shape[0]
         _aim(point, self._frame(), self._covariance.factor, self._normals[row], self._steps[row])
 
-    def _widen(self, floor: Floats) -> None:
+    def widen(self, floor: Floats) -> None:
         """Raise each coordinate's deviation to at least ``floor``."""
         vectors = self._vectors
         least = floor / (self._scalars["sigma"] * np.sqrt(vectors[VARIANCE]))
@@ -108,11 +119,11 @@ class Strategy:
         """What a model of the objective may depend on: the coordinates, then any indicators."""
         return points
 
-    def model(self) -> Model:
+    def shown(self) -> Model:
         """What to show as ``result.model``."""
-        return self.gaussian()
+        return self.model()
 
-    def gaussian(self) -> Gaussian:
+    def model(self) -> Gaussian:
         """The search distribution, as it is away from the bounds."""
         mean, scale, signs = self._frame()
         factor = self._covariance.factor

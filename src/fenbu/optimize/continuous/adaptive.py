@@ -17,6 +17,7 @@ from fenbu.arrays import Floats
 from fenbu.models.gaussian import Gaussian
 from fenbu.models.mixture import Mixture, MixtureLearner
 from fenbu.models.protocols import Learner
+from fenbu.optimize.threads import one_thread
 from fenbu.stats.dataset import Dataset, as_rows
 from fenbu.stats.moments import spread
 
@@ -47,6 +48,7 @@ class Stretched:
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "fitted"), name)
 
+    @one_thread
     def sample(self, n: int, rng: Generator) -> Floats:
         mean = self.gaussian.mean
         with np.errstate(over="ignore", invalid="ignore"):
@@ -77,6 +79,7 @@ class Adaptive:
 
     learner: Learner
 
+    @one_thread
     def fit(self, data: Dataset, previous: Stretched | None, rng: Generator) -> Stretched:
         rows, (count, size) = data.rows, data.rows.shape
         fitted: Any = self.learner.fit(data, previous.fitted if previous else None, rng)
@@ -107,6 +110,7 @@ class AdaptiveMixture:
 
     learner: MixtureLearner
 
+    @one_thread
     def fit(
         self, data: Dataset, previous: StretchedMixture | None, rng: Generator
     ) -> StretchedMixture:

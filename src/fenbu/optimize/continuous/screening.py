@@ -49,7 +49,7 @@ class ScreenedCMAES(CMAES):
 
 def screened(strategy: Strategy, allowance: Allowance, context: Context) -> Search:
     """Run ``strategy`` to its end, with a model for as long as the ``allowance`` lasts."""
-    context.publish(strategy.model)
+    context.publish(strategy.shown)
     reason = yield from quiet(_with_model(strategy, allowance, context.width))
     return reason or (yield from strategy.search(context))
 
@@ -71,7 +71,7 @@ def _rank(
     strategy: Strategy, model: Quadratic, count: int, allowance: Allowance
 ) -> Phase[tuple[Floats, int]]:
     """Values to rank a generation by, and how many were evaluated: ``count`` or more."""
-    points, frame = strategy.ask(), strategy.gaussian()
+    points, frame = strategy.ask(), strategy.model()
     features = strategy.features(points)
     values, waiting = np.full(len(points), math.inf), np.arange(len(points))
     guesses = model.predict(features) if model.ready else values

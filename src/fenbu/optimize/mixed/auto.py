@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
+from fenbu.optimize.continuous.screening import screened
 from fenbu.optimize.method import Context, Search
 from fenbu.optimize.mixed.strategy import MixedCMAES, MixedStrategy
-from fenbu.optimize.continuous.screening import screened
 from fenbu.optimize.mixed.sweeps import Sweeps
 from fenbu.optimize.phases import Phase, Sample, best_of
 from fenbu.optimize.populations import first_points

@@ -12,6 +12,7 @@ from scipy.special import ndtr
 from fenbu.arrays import Array, Floats
 from fenbu.optimize.mixed.embedding import Embedding
 from fenbu.optimize.phases import Phase
+from fenbu.optimize.threads import one_thread
 from fenbu.spaces import Space
 
 # Points that the process keeps, which are the best, and candidates for each proposal.
@@ -46,6 +47,7 @@ class Scout:
             points = self._propose(width)
             self.add(points, (yield points))
 
+    @one_thread
     def _propose(self, count: int) -> Array:
         values, candidates = self._values, self._candidates(max(_CANDIDATES, 4 * count))
         if not (scores := _warped(values)).any():
@@ -103,7 +105,7 @@ class Scout:
 
 
 def _warped(values: Floats) -> Floats:
-    """Sorted ``values`` on a scale that is linear among the best, and on which no outlier is far."""
+    """Sorted ``values`` on a scale that is linear among the best, and keeps outliers near."""
     lags = (clipped := values.clip(-1e300, 1e300)) - clipped[0]
     usable = lags[(lags > 0) & (values < 1e300)]
     unit = float(usable[len(usable) // 4]) if len(usable) else 1.0

@@ -131,7 +131,7 @@ class MixedStrategy(Strategy):
         self._rate = min(0.5, math.sqrt(rates.mu_eff / (10 + space.dimension) / growth) / 2)
 
     def ask(self) -> Array:
-        self._widen(self._floor)
+        self.widen(self._floor)
         self._codes = self._marginals.sample(self.shape[0], self._rng)
         return self._embedding.points(super().ask(), self._codes)
 
@@ -139,7 +139,10 @@ class MixedStrategy(Strategy):
         columns, p = self._marginals.columns, self._marginals.probabilities
         if len(columns):
             parents = values.argsort(kind="stable")[: len(values) // 2]
-            cells, weights = self._codes[parents] + columns.offsets[:-1], self.weights[: len(parents)]
+            cells, weights = (
+                self._codes[parents] + columns.offsets[:-1],
+                self.weights[: len(parents)],
+            )
             seen = np.bincount(cells.ravel(), weights.repeat(len(columns)), len(p))
             self._marginals = bounded(columns, p + self._rate * (seen - p), self._margin)
         return super().tell(values)
@@ -152,5 +155,5 @@ class MixedStrategy(Strategy):
         np.put_along_axis(flags, cells, 1.0, axis=1)
         return np.hstack((embedding.coordinates(points), np.delete(flags, offsets[:-1], axis=1)))
 
-    def model(self) -> MixedModel:
-        return MixedModel(self._embedding, self.gaussian(), self._marginals)
+    def shown(self) -> MixedModel:
+        return MixedModel(self._embedding, self.model(), self._marginals)

@@ -37,7 +37,6 @@ _QUIET_ROUNDS, _FEWEST_POINTS = 2, 500
 _TOP = 1e-7
 
 
-
 class Hunt:
     """Three arms share the evaluations, and the one that last found a best optimum gets more.
 
@@ -96,9 +95,13 @@ class Hunt:
         if self._fresh > len(self.archive) // 16:
             yield from self._crossing()
         # Poor basins must not hold up the denser sample that would show better ones.
-        if self._leaders and (self._thorough or self._descended < _PATIENCE * max(wanted, 100 * size)):
+        if self._leaders and (
+            self._thorough or self._descended < _PATIENCE * max(wanted, 100 * size)
+        ):
             leaders = (self._leaders.pop() for _ in range(4 * self._lanes - 3) if self._leaders)
-            self._descended += yield from metered(together(map(self._explore, leaders), self._lanes))
+            self._descended += yield from metered(
+                together(map(self._explore, leaders), self._lanes)
+            )
             return
         if self.complete:
             yield nothing(self._space)  # A moment at which the run can be stopped.
@@ -184,7 +187,7 @@ class Hunt:
         ledger = Ledger(start.mean)
         ended = yield from ledger.watch(self._funnels.fenced(strategy, start.mean, tops))
         if ended and (end := ledger.best).value < math.inf:
-            yield from self._settle(end, end.value <= level, strategy.gaussian().deviations)
+            yield from self._settle(end, end.value <= level, strategy.model().deviations)
 
     def _crossing(self) -> Phase[None]:
         (points, values), count, self._fresh = self.archive.found, 4 * self._fresh, 0

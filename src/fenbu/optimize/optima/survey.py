@@ -110,4 +110,8 @@ class Grid:
         drawn = dict(zip(map(bytes, np.take_along_axis(cells, picks, 0)), picks, strict=True))
         new = [name for name in drawn if name not in self._seen][:count]
         self._seen.update(new)
-        return np.take_along_axis(optima, np.array([drawn[name] for name in new]), 0) if new else optima[:0]
+        return (
+            np.take_along_axis(optima, np.array([drawn[name] for name in new]), 0)
+            if new
+            else optima[:0]
+        )
