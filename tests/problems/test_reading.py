@@ -150,8 +150,13 @@ def test_coordinates_between_spaces(text, saved):
 
 
 def test_a_table_with_unclear_columns_is_refused(saved):
-    with pytest.raises(InputError, match="Which columns"):
+    with pytest.raises(InputError, match="Which two columns"):
         read(saved("a,b,c\n1.5,2.5,3.5\n4.5,6.5,5.5\n", "towns.csv"))
+
+
+def test_a_row_of_totals_is_not_taken_for_a_city(saved):
+    with pytest.raises(InputError, match=r"line 4.*'Total' is not a city"):
+        read(saved("town,x,y\na,1,2\nb,3,5\nTotal,4,7\n", "towns.csv"))
 
 
 def test_tsplibs_optimal_tours_have_the_known_lengths(data_folder):

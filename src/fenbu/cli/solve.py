@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 Kind = Literal["tsp", "jobshop", "flowshop", "binpacking", "knapsack", "network"]
 
+# Loading and reading count against the time limit, but leave the search at least this long.
+_LEAST_SECONDS = 0.4
+
 # Lines of an answer that the summary shows.
 _MOST_LINES = 40
 
@@ -66,6 +69,8 @@ def solve(
     from fenbu.plot import solutions as drawing
 
     problems = _read(file, kind, instance, target, hidden, loss)
+    for note in problems[0].notes:
+        print(note, file=sys.stderr)
     if plot is not None:
         if len(problems) > 1:
             raise InputError(
@@ -73,7 +78,7 @@ def solve(
             )
         drawing.require_drawable(plot)
     found: list[Solution] = []
-    left -= monotonic() - start
+    left = max(left - (monotonic() - start), min(left, _LEAST_SECONDS))
     try:
         for k, problem in enumerate(problems):
             seconds, start = max(left / (len(problems) - k), 1e-3), monotonic()
@@ -107,10 +112,7 @@ def _read(
         )
     if target is None:
         raise InputError("Name the column that the network is to predict with --target.")
-    network = NeuralNetwork(file, target, hidden or 8, loss, name=file.stem)
-    for note in network.notes:
-        print(note, file=sys.stderr)
-    return [network]
+    return [NeuralNetwork(file, target, hidden or 8, loss, name=file.stem)]
 
 
 def _fields(found: "Solution") -> dict[str, Any]:
@@ -139,7 +141,7 @@ def _show_summary(found: list["Solution"], several: bool) -> None:
     one = found[0]
     print(f"{one}\n{one.message[:-1]} (seed {one.result.seed}).")
     if one.problem.kind not in _CAPTIONS:
-        print("For the weights, add --json.")
+        print("New rows may fare worse. For the weights, add --json.")
         return
     rows = one.solution if one.solution and isinstance(one.solution[0], list) else [one.solution]
     texts = (" ".join(f"{x:.12g}" for x in row) for row in rows)

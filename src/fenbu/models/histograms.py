@@ -19,9 +19,6 @@ from fenbu.models.orders import as_orders
 from fenbu.models.streams import new_stream, uniform
 from fenbu.stats.dataset import Dataset
 
-# A template is cut at this many random places, and one of the pieces is drawn anew.
-_CUTS = 3
-
 
 class _Histogram:
     """``weights[row, item]``, where the row is the item before, or else the position."""
@@ -42,7 +39,7 @@ class _Histogram:
 
     def vary(self, templates: Array, rng: Generator) -> Array:
         """Copies of ``templates``, each with a random part drawn anew from the histogram."""
-        shares = rng.beta(1, _CUTS - 1, len(templates)) * rng.random(len(templates))
+        shares = rng.random(len(templates)) * rng.random(len(templates))  # Mostly small.
         lengths = np.minimum(2 + shares * self.size, self.size).astype(np.int64)
         return self._redrawn(as_orders(templates, self.size), lengths, rng)
 
@@ -101,7 +98,7 @@ class EdgeHistogramLearner:
     """
 
     symmetric: bool = True
-    bias: float = 0.005
+    bias: float = 0.002
 
     def __post_init__(self) -> None:
         checks.flag("symmetric", self.symmetric)

@@ -41,8 +41,8 @@ def draw(found: Solution, path: PathLike) -> None:
             _items(axes, problem, answer)
         else:
             steps = [*found.result.history, (found.result.nfev, found.result.fun)]
-            axes.step(*zip(*steps, strict=True), where="post")
-            axes.set(xlabel="networks scored", ylabel=problem.measure, xscale="log")
+            axes.step(*zip(*steps, strict=True), ".-", where="post")
+            axes.set(xlabel="networks scored", ylabel=problem.measure, xlim=(0, None))
 
 
 def _tour(axes: "Axes", problem: TSP, tour: list[int]) -> None:

@@ -77,7 +77,6 @@ class NeuralNetwork(Problem):
     Attributes:
         inputs: the name of each input.
         classes: the label of each output, or None if the target is a number.
-        notes: what was left out or assumed in reading the table.
     """
 
     kind = "network"

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any, ClassVar
@@ -76,6 +76,7 @@ class Problem(ABC):
         measure: what the objective is called.
         maximize: whether a higher objective is better.
         size: the number of variables.
+        notes: what was left out or assumed in reading a table.
     """
 
     kind: ClassVar[str]
@@ -83,6 +84,7 @@ class Problem(ABC):
     maximize: ClassVar[bool] = False
     name: str
     size: int
+    notes: Sequence[str] = ()
 
     #: The size of the first population. Each later one is twice as large.
     _smallest: ClassVar[int] = 8

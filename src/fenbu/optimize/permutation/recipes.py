@@ -1,6 +1,6 @@
 """The named EDAs for permutations.
 
-All take ``population``. Without it, populations of doubling size take turns.
+All take ``population``. Without it, they try populations of doubling size.
 """
 
 from dataclasses import dataclass

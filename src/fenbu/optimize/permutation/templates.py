@@ -1,13 +1,14 @@
 """The EDA with templates (Tsutsui 2002): a sample keeps most of a member, and competes with it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.random import Generator
 
+from fenbu import checks, limits
 from fenbu.arrays import Array, Bools
 from fenbu.optimize.eda.loop import evaluate
 from fenbu.optimize.method import Context, Search
@@ -34,7 +35,7 @@ class TemplateEDA:
 
     Attributes:
         learner: fits a model that can vary templates.
-        population: its size. By default, populations of doubling size take turns.
+        population: its size. By default, each one that converges is followed by one twice as large.
         smallest: the first of those sizes.
         patience: generations without progress that end a population. By default it grows with the
             number of variables.
@@ -43,13 +44,15 @@ class TemplateEDA:
 
     learner: TemplateLearner
     population: int | None = None
-    smallest: int = 16
+    smallest: int = 32
     patience: int | None = None
     start: Callable[[int, Generator], Array] | None = None
 
     def search(self, space: Space, rng: Generator, context: Context) -> Search:
         evolve = partial(self._evolve, space, rng)
-        return sized(evolve, self.population, self.smallest, space, context)
+        if self.population is not None:
+            return sized(evolve, self.population, self.smallest, space, context)
+        return _doubling(evolve, checks.whole("smallest", self.smallest, 2), space, context)
 
     def _evolve(self, space: Space, rng: Generator, context: Context, size: int) -> Evolution:
         points = self.start(size, rng) if self.start else first_points(size, space, rng, context)
@@ -67,6 +70,16 @@ class TemplateEDA:
             kept = (outcomes <= values) & _new(samples, points)
             points = np.where(kept[:, None], samples, points)
             values = np.where(kept, outcomes, values)
+
+
+def _doubling(
+    evolve: Callable[[Context, int], Evolution], size: int, space: Space, context: Context
+) -> Search:
+    """Templates keep even a small population varied, so each is worth running to its end."""
+    while True:
+        size = max(2, min(size, limits.POPULATION_ENTRIES // (8 * space.dimension)))
+        yield from sized(evolve, size, size, space, context)
+        size, context = 2 * size, replace(context, x0=None)
 
 
 def _new(samples: Array, members: Array) -> Bools:

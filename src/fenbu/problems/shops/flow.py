@@ -76,7 +76,7 @@ class FlowShop(Problem):
     def improve(self, point: Array, rng: Generator) -> Iterator[Array]:
         """Stretches of iterated greedy (Ruiz and Stützle 2007), until one brings nothing."""
         order, stream = self._points(point)[0], new_stream(rng)
-        insertions = min(_INSERTIONS * self.size, _WORK // self._times.size)
+        insertions = min(_INSERTIONS * self.size, 4 * self.size**2, _WORK // self._times.size)
         temperature, gained = _HEAT * float(self._times.mean()), True
         while gained:
             gained = _iterated_greedy(self._times, order, insertions, temperature, stream)

@@ -110,20 +110,21 @@ def distances(metric: int, table: Floats, origins: Ints, ends: Ints) -> Floats:
 def find_roads(metric: int, table: Floats) -> Roads:
     """The neighbour lists of the instance with this ``table``."""
     size = len(table)
-    if metric != MATRIX:
+    if metric > DOUBLED:
         a, b = _near_in_space(metric, table)
-    elif np.array_equal(table, table.T):
+    elif metric == MATRIX:
         a, b = _near_in_matrix(table)
     else:
         (leave, enter), (entered, left) = _near_in_matrix(table), _near_in_matrix(table.T)
         a, b = np.append(2 * leave + 1, 2 * entered), np.append(2 * enter, 2 * left + 1)
-        metric, size = DOUBLED, 2 * size
-    a, b = np.divmod(np.unique((a * size + b)[a != b]), size)
+        size *= 2
+    pairs = np.sort((a * size + b)[a != b])  # Far quicker than the hashing of np.unique.
+    a, b = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], size)
     lengths = distances(metric, table, a, b)
     order = np.lexsort((lengths, a))
     if metric > DOUBLED and size <= _TABULATED:
-        pairs = np.divmod(np.arange(size * size), size)
-        metric, table = MATRIX, distances(metric, table, *pairs).reshape(size, size)
+        cells = np.divmod(np.arange(size * size), size)
+        metric, table = MATRIX, distances(metric, table, *cells).reshape(size, size)
     if metric <= DOUBLED:  # A huge entry forbids a road, and must not drown the others' digits.
         table = np.minimum(table, 1e9 * np.median(np.append(np.abs(lengths[lengths != 0]), 1.0)))
         lengths = distances(metric, table, a, b)

@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.random import Generator
@@ -17,7 +17,7 @@ from fenbu.models.display import counted, frozen, listing
 from fenbu.models.streams import new_stream
 from fenbu.optimize.method import Context, Search, nothing
 from fenbu.problems import verify
-from fenbu.problems.problem import Problem, numbers
+from fenbu.problems.problem import Problem, numbers, tidy
 from fenbu.problems.tsp import assembly
 from fenbu.problems.tsp.distances import (
     DOUBLED,
@@ -30,6 +30,10 @@ from fenbu.problems.tsp.distances import (
 )
 from fenbu.problems.tsp.three_opt import greedy_walk, optimise
 from fenbu.spaces import Space
+
+if TYPE_CHECKING:
+    from fenbu.problems.tsp.assignment import Assignment
+    from fenbu.tables import Table
 
 # Kicks for each city in a local search, and in the very first, which gives a good answer early.
 _KICKS, _FIRST_KICKS = 1, 10
@@ -49,6 +53,9 @@ _AXES = [
         for b in ("longitude", "lon", "lng", "long")
     ),
 ]
+
+# A spreadsheet's last row that starts with one of these sums up the others.
+_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 def require_matrix(size: int) -> None:
@@ -101,23 +108,19 @@ class TSP(Problem):
         from fenbu.tables import read_table
 
         table = read_table(table)
-        names = {name.casefold(): name for name in table}
-        for axes, metric in _AXES:
-            if names.keys() >= set(axes):
-                return cls(table.numbers(names[axis] for axis in axes), metric=metric)
-        numeric = [name for name, column in table.items() if column.holds_numbers]
-        if len(numeric) > 2 or len(table) == 2:
-            numeric = (
-                [n for n in numeric if table[n].kind != "identifier"]
-                if len(table) > 2
-                else [*table]
-            )
-        if len(numeric) != 2:
-            raise InputError(
-                f"Which columns of {table.source} hold the coordinates? It has "
-                f"{checks.brief(list(table))}. Call them x and y, or latitude and longitude."
-            )
-        return cls(table.numbers(numeric))
+        for name, column in table.items():
+            if str(column[-1]).casefold().rstrip(":") in _SUMMARIES:
+                place = table.place(table.rows - 1, name)
+                raise InputError(f"{place}: {column[-1]!r} is not a city. Remove the row.")
+        axes, metric = _axes(table)
+        assumed = (
+            []
+            if axes[0].casefold() in ("x", "lat", "latitude")
+            else [f"The coordinates are taken from {axes}."]
+        )
+        problem = cls(table.numbers(axes), metric=metric)
+        problem.notes = table.notes + assumed
+        return problem
 
     def __repr__(self) -> str:
         return f"{self.name}: " * bool(self.name) + f"tour of {self.size:,} cities"
@@ -138,8 +141,30 @@ class TSP(Problem):
         return steps.reshape(here.shape).sum(axis=1) * (self.size > 1)
 
     @cached_property
+    def _assignment(self) -> "Assignment | None":
+        if self._metric != MATRIX or np.array_equal(self._table, self._table.T):
+            return None
+        from fenbu.problems.tsp.assignment import Assignment  # SciPy's solver is slow to import.
+
+        return Assignment(self._table)
+
+    @property
+    def bound(self) -> float | None:
+        """For an asymmetric instance, the length of its assignment relaxation."""
+        return None if self._assignment is None else tidy(self._assignment.length)
+
+    @cached_property
     def _roads(self) -> Roads:
-        return find_roads(self._metric, self._table)
+        if self._assignment is None:
+            return find_roads(self._metric, self._table)
+        return find_roads(DOUBLED, self._assignment.reduced())
+
+    def _nodes(self, cities: Ints) -> Ints:
+        return (
+            cities
+            if self._assignment is None
+            else np.stack((2 * cities, 2 * cities + 1), 1).ravel()
+        )
 
     def starts(self, count: int, rng: Generator) -> Array:
         """Tours that go to the nearest unvisited city, each from a random one."""
@@ -153,12 +178,10 @@ class TSP(Problem):
 
     def improve(self, point: Array, rng: Generator) -> Iterator[Array]:
         """3-opt, then a kick for each city."""
-        nodes = self._points(point)[0]
-        if self.size > 2 and self._roads.metric == DOUBLED:
-            nodes = np.column_stack((2 * nodes, 2 * nodes + 1)).ravel()
+        cities = self._points(point)[0]
         if self.size <= 2:
-            return iter([nodes])
-        return map(self._cities, self._descents(nodes, _KICKS, rng))
+            return iter([cities])
+        return map(self._cities, self._descents(self._nodes(cities), _KICKS, rng))
 
     def _descents(self, nodes: Ints, kicks_per_city: int, rng: Generator) -> Iterator[Ints]:
         """Ever better orders of the nodes of `_roads`."""
@@ -186,7 +209,9 @@ class TSP(Problem):
         links = np.empty((count, 2 * size), np.int32)
         for member in range(size):
             kicks = _FIRST_KICKS if size == self._smallest and not member else _KICKS
-            for nodes in self._descents(self._greedy(rng), kicks, rng):
+            patched = self._assignment.patched() if self._assignment and not member else None
+            start = self._greedy(rng) if patched is None else self._nodes(patched)
+            for nodes in self._descents(start, kicks, rng):
                 yield self._cities(nodes)[None]
             links[nodes, 2 * member], links[nodes, 2 * member + 1] = (
                 np.roll(nodes, 1),
@@ -225,6 +250,23 @@ class SharedEdges:
         return listing(
             f"Edge histogram of {counted(self._links.shape[1] // 2, 'tour')}", lines, size
         )
+
+
+def _axes(table: "Table") -> tuple[list[str], str]:
+    """The columns that hold the coordinates, and their metric."""
+    names = {name.casefold(): name for name in table}
+    for axes, metric in _AXES:
+        if names.keys() >= set(axes):
+            return [names[axis] for axis in axes], metric
+    numeric = [name for name in table if table[name].holds_numbers]
+    if len(numeric) > 2:
+        numeric = [name for name in numeric if table[name].kind != "identifier"]
+    if len(numeric) != 2:
+        raise InputError(
+            f"Which two columns of numbers in {table.source} hold the coordinates? It has "
+            f"{checks.brief(list(table))}. Call them x and y, or latitude and longitude."
+        )
+    return numeric, "euclidean"
 
 
 def _places(coordinates: ArrayLike, metric: str) -> Floats:

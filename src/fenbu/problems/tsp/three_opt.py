@@ -17,6 +17,9 @@ _STRETCH = 50
 # Reversals that the journal holds. A descent after a kick stops when they are used up.
 _JOURNAL = 4096
 
+# A walk that has used up a node's neighbours goes on to the nearest of about this many others.
+_SCANNED = 10_000
+
 
 @kernel
 def greedy_walk(roads: Roads, first: int) -> Ints:
@@ -36,7 +39,7 @@ def greedy_walk(roads: Roads, first: int) -> Ints:
         if metric == DOUBLED and k % 2 == 0:
             best = here ^ 1
         elif best < 0:
-            for place in range(k + 1, size):
+            for place in range(k + 1, size, 1 + (size - k) // _SCANNED):
                 length = distance(metric, table, here, tour[0, place])
                 if length < shortest:
                     best, shortest = tour[0, place], length
