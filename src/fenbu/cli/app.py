@@ -1,5 +1,6 @@
 """The list of commands, and how each one ends."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -34,6 +35,8 @@ app.command(solve)
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input exits with 2 and Ctrl-C with 130, each without a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a label's letters, or ±.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except (FenbuError, CycloptsError) as error:
