@@ -13,6 +13,8 @@ from fenbu.cli.cluster import cluster
 from fenbu.cli.decide import decide
 from fenbu.cli.estimate import estimate
 from fenbu.cli.export import export
+from fenbu.cli.learn import learn
+from fenbu.cli.query import query
 from fenbu.cli.run import run
 from fenbu.cli.solve import solve
 from fenbu.errors import FenbuError
@@ -24,6 +26,8 @@ app = App(
     result_action="return_value",
 )
 app.command(run)
+app.command(learn)
+app.command(query)
 app.command(export)
 app.command(certify)
 app.command(estimate)
