@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-slow lint benchmark
 
 demo: .venv/installed
 	$(BIN)/fenbu run examples/features/problem.toml
@@ -10,13 +10,17 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest -q --numprocesses 2
 
+# The longer statistical checks.
+test-slow: .venv/installed
+	$(BIN)/pytest -q --numprocesses 2 -m slow
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# SUITES="cmaes discrete" runs only those.
+# SUITES="cmaes_time journal" runs only those.
 benchmark: .venv-benchmarks/installed
 	.venv-benchmarks/bin/python -m benchmarks $(SUITES)
 

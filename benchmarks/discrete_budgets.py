@@ -50,7 +50,7 @@ def objectives():
 
 
 class Meter:
-    """The best value after each number of distinct points, with a random half of the bits flipped."""
+    """The best value after so many distinct points, with a random half of the bits flipped."""
 
     def __init__(self, f, size, seed):
         self._f, self._mask = f, np.random.default_rng(seed + 1000).integers(2, size=size)

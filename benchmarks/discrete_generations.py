@@ -2,6 +2,8 @@
 
 import contextlib
 import io
+import math
+import signal
 import time
 import warnings
 
@@ -14,10 +16,14 @@ import fenbu
 from benchmarks.measure import side_by_side, table, times
 from fenbu import methods, problems
 
-SIZE, POPULATION = 100, 1000
+SIZE, POPULATION, PATIENCE = 100, 1000, 10
 TRAP = problems.trap(SIZE).disguised(0)
 NAMES = {"UMDA": "UMDA", "PBIL": "PBIL", "MIMIC": "MIMIC", "COMIT": "TreeEDA", "BMDA": "BMDA"}
-NAMES |= {name: name for name in ("BOA", "EBNA", "LFDA", "MOA")}
+NAMES |= {name: name for name in ("BOA", "EBNA", "LFDA", "MOA", "HBOA")}
+
+
+class Stop(BaseException):
+    pass
 
 
 class Timed:
@@ -56,16 +62,32 @@ def ours(name, generations=10):
     return np.median([own_seconds(search) for _ in range(4)][1:])
 
 
-def theirs(name, generations=2):
-    def search(f):
-        eda = getattr(pateda, name)(SIZE, 2, f, POPULATION, generations, random_seed=1)
-        sampler, calls = eda._eda.components.sampling, []
-        sample = sampler.sample
-        sampler.sample = lambda *a, **k: calls.append(0) or sample(*a, **k)
-        eda.run()
-        return len(calls)
+def theirs(name):
+    """One generation, or None if it takes longer than ``PATIENCE``."""
 
-    return own_seconds(search)
+    def search(f):
+        eda = getattr(pateda, name)(SIZE, 2, f, POPULATION, 2, random_seed=1)
+        sampler = eda._eda.components.sampling
+        sample = sampler.sample
+
+        def last(*arguments, **options):
+            sample(*arguments, **options)
+            raise Stop(1)
+
+        sampler.sample = last
+        try:
+            eda.run()
+        except Stop as stop:
+            return stop.args[0]
+
+    def give_up(*_):
+        raise Stop(math.nan)
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE)
+    seconds = own_seconds(search)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    return None if math.isnan(seconds) else seconds
 
 
 def mlrose(f, generations=3):
@@ -89,9 +111,9 @@ def gomea_run(f, size, budget, seed):
     search.run()
 
 
-def per_evaluation(size, budget=60_000):
+def per_evaluation(size, budget=40_000):
     """Through a plain Python callable that costs about 1 µs."""
-    weights = np.random.default_rng(0).normal(size=(size, size))[0]
+    weights = np.random.default_rng(0).normal(size=size)
 
     def counted(optimize):
         def contender(seed):
@@ -127,8 +149,13 @@ def run():
     warnings.simplefilter("ignore")
     pairs = [(name, "pateda", ours(name), theirs(peer)) for name, peer in NAMES.items()]
     pairs.append(("MIMIC", "mlrose-ky", ours("MIMIC"), own_seconds(mlrose)))
-    rows = [(name, 1e3 * a, peer, 1e3 * b, times(b / a)) for name, peer, a, b in pairs]
-    rows += [(name, 1e3 * ours(name), "", "", "") for name in ("ECGA", "HBOA")]
+    rows = [
+        (name, 1e3 * a, peer, 1e3 * b, times(b / a))
+        if b
+        else (name, 1e3 * a, peer, f"over {1000 * PATIENCE:,}", f"over {times(PATIENCE / a)}")
+        for name, peer, a, b in pairs
+    ]
+    rows.append(("ECGA", 1e3 * ours("ECGA"), "", "", ""))
     generations = table(["method", "fenbu, ms", "peer", "peer, ms", "gain"], rows)
     header = ["bits", "fenbu's gomea, µs", "PyPI's gomea, µs", "gain"]
-    return f"{generations}\n\n{table(header, map(per_evaluation, (100, 1000)))}"
+    return f"{generations}\n\n{table(header, map(per_evaluation, (100, 400)))}"

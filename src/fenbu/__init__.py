@@ -14,6 +14,7 @@ from fenbu.errors import (
     ObjectiveError,
 )
 from fenbu.optimize.asktell import Optimizer, optimizer
+from fenbu.optimize.comparison import Comparison, compare
 from fenbu.optimize.driver import maximize, minimize
 from fenbu.optimize.journal.checkpoint import Checkpoint
 from fenbu.optimize.optima.find import Optima, Optimum, find_optima
@@ -40,6 +41,7 @@ __all__ = [
     "Categorical",
     "Checkpoint",
     "CheckpointError",
+    "Comparison",
     "FenbuError",
     "ImpossibleEvidence",
     "InputError",
@@ -57,6 +59,7 @@ __all__ = [
     "bayesnet",
     "bma",
     "cluster",
+    "compare",
     "decision",
     "estimate",
     "find_optima",

@@ -7,12 +7,14 @@ stays short.
 import contextlib
 import hashlib
 import inspect
+import logging
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -31,6 +33,23 @@ def kernel(function: Function) -> Function:
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled._cache = _SourceCache(function)
     return cast(Function, compiled)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the pause, the first time that a process has to compile."""
+
+    said = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.said and compilation.data["dispatcher"].__module__.startswith("fenbu"):
+            self.said = True
+            logging.getLogger("fenbu").info("Compiling. Later runs start at once.")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 class _SourceCache(FunctionCache):  # type: ignore[misc]

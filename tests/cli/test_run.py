@@ -109,7 +109,7 @@ def test_a_program_that_never_works_ends_the_run(run):
     text = 'command = ["false"]\nbudget = 10000' + VARIABLES.replace("5", "10000")
     status, printed, _ = run(text)
     assert status == 1
-    assert "50 of 50 evaluations failed" in printed
+    assert "never worked" in printed
 
 
 @pytest.mark.parametrize(

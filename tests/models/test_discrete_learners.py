@@ -1,6 +1,6 @@
 """The models of the discrete EDAs: worked steps, planted structure, and their samples."""
 
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
@@ -75,7 +75,7 @@ def test_an_ordinal_step(rng):
 
 def planted_chain(arities, order, rng, rows=4000):
     data = rng.integers(arities, size=(rows, len(arities)))
-    for parent, child in zip(order, order[1:], strict=False):
+    for parent, child in pairwise(order):
         copied = rng.random(rows) < 0.6
         data[copied, child] = data[copied, parent] % arities[child]
     return Dataset(data, Columns.numbered(arities))
@@ -106,7 +106,7 @@ def test_a_wide_integer_is_modelled_in_bins_that_sum_to_one(learner, rng):
 def test_a_planted_chain_is_recovered(learner, rng):
     order = rng.permutation(7).tolist()
     model = learner.fit(planted_chain([3] * 7, order, rng), None, rng)
-    links = {frozenset((f"x[{a}]", f"x[{b}]")) for a, b in zip(order, order[1:], strict=False)}
+    links = {frozenset((f"x[{a}]", f"x[{b}]")) for a, b in pairwise(order)}
     found = set(map(frozenset, model.edges))
     assert found >= links
     assert len(found) <= len(links) + 2

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 import fenbu
-from fenbu import Binary, Categorical, Integer, Real
+from fenbu import Binary, Categorical, Integer, Permutation, Real
 from fenbu.optimize.registry import METHODS
 
 BOX = Real(-5, 5, size=4)
@@ -48,6 +48,16 @@ def test_a_knapsack_against_brute_force(method, rng):
         seed=0,
     )
     assert result.fun == (every @ worth)[every @ weight <= 100].max()
+
+
+def test_a_permutation_with_a_precedence():
+    def f(x):
+        return np.abs(x - np.arange(8)).sum()
+
+    def g(x):
+        return list(x).index(7) - list(x).index(0)
+
+    assert fenbu.minimize(f, Permutation(8), budget=4000, constraints=g, seed=0).fun == 14
 
 
 def test_a_mixed_space():

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fenbu
-from fenbu import Binary, Categorical, Integer, Permutation, Real, Space
-from fenbu.methods import CMAES, Islands
+from fenbu import Binary, Categorical, Integer, Permutation, Real, Space, problems
+from fenbu.methods import CMAES, UMDA, Islands
 from fenbu.spaces.regions import split
 
 SPACES = [
@@ -43,6 +43,16 @@ def test_split_islands_each_find_the_optimum_of_their_region():
 def test_split_islands_exhaust_a_small_space():
     result = fenbu.maximize(sum, Binary(3), Islands("umda", 8, split=True), budget=100)
     assert (result.nfev, result.fun) == (8, 3)
+
+
+@pytest.mark.parametrize("exchange", ["points", "models"])
+def test_exchange_lets_small_populations_do_what_they_cannot_alone(exchange):
+    def best(exchange, seed):
+        islands = Islands(UMDA(population=16), 6, exchange=exchange, interval=2)
+        problem = problems.onemax(300).disguised(seed)
+        return fenbu.maximize(problem, problem.space, islands, 3000, seed=seed, vectorized=True).fun
+
+    assert sum(best(exchange, seed) - best(None, seed) for seed in range(4)) > 0
 
 
 def test_a_method_that_takes_no_migrants_restarts_from_them():

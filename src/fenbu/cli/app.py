@@ -1,6 +1,7 @@
 """The list of commands, and how each one ends."""
 
 import io
+import logging
 import sys
 from collections.abc import Sequence
 
@@ -10,11 +11,13 @@ from fenbu import __version__
 from fenbu.cli.average import average
 from fenbu.cli.certify import certify
 from fenbu.cli.cluster import cluster
+from fenbu.cli.compare import compare
 from fenbu.cli.decide import decide
 from fenbu.cli.estimate import estimate
 from fenbu.cli.export import export
 from fenbu.cli.learn import learn
 from fenbu.cli.query import query
+from fenbu.cli.report import report
 from fenbu.cli.run import run
 from fenbu.cli.solve import solve
 from fenbu.errors import FenbuError
@@ -28,19 +31,24 @@ app = App(
 app.command(run)
 app.command(learn)
 app.command(query)
+app.command(compare)
+app.command(report)
 app.command(export)
+app.command(solve)
 app.command(certify)
 app.command(estimate)
 app.command(average)
 app.command(cluster)
 app.command(decide)
-app.command(solve)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input exits with 2 and Ctrl-C with 130, each without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a label's letters, or ±.
         sys.stdout.reconfigure(errors="backslashreplace")
+    notes = logging.getLogger("fenbu")
+    notes.handlers[:], notes.propagate = [logging.StreamHandler()], False
+    notes.setLevel(logging.INFO)
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except (FenbuError, CycloptsError) as error:
@@ -48,3 +56,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        notes.handlers.clear()

@@ -6,6 +6,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -67,6 +68,24 @@ def read_problem(path: Path, **overrides: Any) -> Problem:
             objective = _function("objective", table["objective"], path.parent)
         report = _function("report", table["report"], path.parent) if "report" in table else None
     return Problem(objective, variables, goal == "maximize", options, report, "command" in table)
+
+
+def with_workers(options: dict[str, Any], stack: ExitStack) -> dict[str, Any]:
+    """``options``, with ``workers`` given as text turned into a count or a connection to Dask."""
+    if not isinstance(workers := options.get("workers"), str):
+        return dict(options)
+    if workers.strip().removeprefix("-").isdecimal():
+        return options | {"workers": int(workers)}
+    if "://" not in workers:
+        raise InputError(f"workers must be a count or like tcp://host:8786, not {workers!r}.")
+    try:
+        from distributed import Client
+
+        return options | {"workers": stack.enter_context(Client(workers, set_as_default=False))}
+    except ModuleNotFoundError:
+        raise InputError("Dask is missing. In fenbu's folder, run: pip install '.[dask]'") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {workers}: {error}") from None
 
 
 def _program(

@@ -4,16 +4,15 @@ import sys
 import tempfile
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from cyclopts import Parameter
-
-from fenbu.cli.export import require_apart, write_table
 from fenbu.cli.output import aligned, plain, print_json
-from fenbu.cli.problem import Problem, describe, origin, read_problem
+from fenbu.cli.problem import Problem, describe, origin, read_problem, with_workers
+from fenbu.cli.reading import Switch
 from fenbu.cli.tomlfile import located
 from fenbu.errors import InputError, Interrupted, ObjectiveError
 from fenbu.optimize.driver import maximize, minimize
+from fenbu.optimize.journal.checkpoint import Checkpoint
 from fenbu.optimize.result import Result
 
 # A run stops once this many evaluations have all ended in an error, since its set-up is at fault.
@@ -31,7 +30,8 @@ def run(
     workers: str | None = None,
     checkpoint: Path | None = None,
     csv: Path | None = None,
-    json: Annotated[bool, Parameter(negative=())] = False,
+    report: Path | None = None,
+    json: Switch = False,
 ) -> None:
     """Optimise the Python function or the program that a problem file names.
 
@@ -44,6 +44,7 @@ def run(
         workers: A number of processes, or the address of a Dask scheduler.
         checkpoint: A file that keeps every evaluation. The same command resumes from it.
         csv: Write every evaluation to this file.
+        report: Write an HTML page about the run to this file.
         json: Print one JSON object.
     """
     show = _show_json if json else _show_summary
@@ -52,67 +53,63 @@ def run(
         # What the user's code prints must not mix with the result.
         with redirect_stdout(sys.stderr), ExitStack() as stack:
             task = read_problem(problem, **given, workers=workers, checkpoint=checkpoint)
-            if csv is not None:
-                _export_at_the_end(csv, problem, task.options, stack)
+            if csv or report:
+                _write_at_the_end(csv, report, problem, task.options, stack)
             with located(problem):
-                result = solve(task, stack)
+                result = _optimize(task, stack)
     except (Interrupted, ObjectiveError) as error:
         if error.result.x is not None:
             show(error.result, None)
         if isinstance(error, Interrupted) or error.__cause__ is None:
             raise
         raise ObjectiveError(f"{error}{origin(error.__cause__)}") from None
-    report = None
+    remarks = None
     try:
-        report = _report(task, result)
+        remarks = _report(task, result)
     finally:
-        show(result, report)
+        show(result, remarks)
     if not result.success:
         sys.exit(1)
 
 
-def solve(task: Problem, stack: ExitStack) -> Result:
-    """Run the problem. ``stack`` closes a connection to a cluster."""
-    options = dict(task.options)
-    if isinstance(workers := options.get("workers"), str):
-        whole = workers.strip().removeprefix("-").isdecimal()
-        options["workers"] = int(workers) if whole else stack.enter_context(_client(workers))
+def _optimize(task: Problem, stack: ExitStack) -> Result:
+    options = with_workers(task.options, stack)
     if task.is_program:
         options["callback"] = _never_works
     return (maximize if task.maximize else minimize)(task.objective, task.variables, **options)
 
 
-def _never_works(result: Result) -> bool:
-    return result.failures == result.nfev >= _FALSE_STARTS and "last error" in result.message
+def _never_works(result: Result) -> str | None:
+    broken = result.failures == result.nfev >= _FALSE_STARTS and "last error" in result.message
+    return "the program has never worked" if broken else None
 
 
-def _client(address: str) -> Any:
-    if "://" not in address:
-        raise InputError(f"workers must be a count or like tcp://host:8786, not {address!r}.")
-    try:
-        from distributed import Client
-
-        return Client(address, set_as_default=False)
-    except ModuleNotFoundError:
-        raise InputError("Dask is missing. In fenbu's folder, run: pip install '.[dask]'") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-
-
-def _export_at_the_end(csv: Path, problem: Path, options: dict[str, Any], stack: ExitStack) -> None:
+def _write_at_the_end(
+    csv: Path | None, report: Path | None, problem: Path, options: dict[str, Any], stack: ExitStack
+) -> None:
     """However the run ends. Without a checkpoint, a temporary one gathers the evaluations."""
-    require_apart(csv, problem, options.get("checkpoint"), options.get("warm_start"))
+    taken = [problem, options.get("checkpoint"), options.get("warm_start")]
+    for output in filter(None, (csv, report)):
+        if output.resolve() in [path.resolve() for path in taken if path]:
+            raise InputError(f"Writing {output} would replace another of the run's files.")
+        if not output.resolve().parent.is_dir():
+            raise InputError(f"Cannot write {output}: its folder does not exist.")
+        taken.append(output)
     if "checkpoint" not in options:
         options["checkpoint"] = Path(stack.enter_context(tempfile.TemporaryDirectory()), "run.db")
 
-    def export(kind: Any, error: BaseException | None, trace: Any) -> None:
+    def write(kind: Any, error: BaseException | None, trace: Any) -> None:
         if (
             isinstance(error, Interrupted | ObjectiveError | None)
             and options["checkpoint"].exists()
         ):
-            write_table(options["checkpoint"], csv)
+            run = Checkpoint(options["checkpoint"])
+            if csv is not None:
+                run.table().write(csv)
+            if report is not None:
+                run.report(report, problem.name)
 
-    stack.push(export)
+    stack.push(write)
 
 
 def _report(task: Problem, result: Result) -> Any:

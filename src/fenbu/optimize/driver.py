@@ -82,7 +82,7 @@ def _optimize(
         workers: a number of processes (-1 for one a core), an Executor, or a Dask client.
         on_error: with ``"skip"``, an exception from ``f`` is a failed evaluation.
         checkpoint: a file that keeps every evaluation. The same call resumes from it.
-        callback: gets the `Result` so far after each batch, and returns True to stop.
+        callback: gets the `Result` so far after each batch, and returns True, or a reason, to stop.
         progress: show a bar on standard error. By default, only on a terminal.
         timeout: seconds after which an evaluation is ended, and fails.
         warm_start: a table of earlier evaluations, with a column for each variable and ``value``.
@@ -171,8 +171,8 @@ def _spend(
         evaluate(points)
         if not watched or not run.nfev:
             continue
-        if callback is not None and len(points) and callback(run.result()):
-            run.reason = run.reason or "the callback asked to"
+        if callback is not None and len(points) and (stop := callback(run.result())):
+            run.reason = run.reason or (stop if isinstance(stop, str) else "the callback asked to")
         if monotonic() >= deadline:
             run.reason = run.reason or f"the time limit of {seconds:g} s was reached"
         if open_ended:

@@ -50,6 +50,11 @@ class Result:
     constraints: Floats | None = None
     stderr: float | None = None
 
+    def _repr_html_(self) -> str:
+        from fenbu.plot.report import notebook
+
+        return notebook(self)
+
     def __repr__(self) -> str:
         fields = {
             "x": brief(self.x),

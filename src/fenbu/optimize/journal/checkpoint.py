@@ -1,15 +1,20 @@
 """Reading a checkpoint, finished or running."""
 
 import json
+from bisect import bisect_left
 from contextlib import closing
+from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fenbu.errors import CheckpointError
-from fenbu.files import PathLike, as_path
+from fenbu.files import PathLike, as_path, write_whole
+from fenbu.optimize.constraints.ranking import feasible_first
 from fenbu.optimize.evaluation.batches import Batches
 from fenbu.optimize.journal.format import Reader
+from fenbu.optimize.record import NoisyRecord
 from fenbu.optimize.registry import resolve
 from fenbu.optimize.result import Result
 from fenbu.optimize.run import Plan, Run, Task
@@ -48,6 +53,7 @@ class Checkpoint:
             self._entries = self.positions, self.points, outcomes = reader.entries(self.space)
             rows = reader.query("SELECT position, summary FROM models ORDER BY position")
             self.models: list[tuple[int, dict[str, Any]]] = [(n, json.loads(s)) for n, s in rows]
+        self._name = file.name
         self.values = np.array([outcome.value for outcome in outcomes], np.float64)
         self.seconds = np.array([outcome.seconds for outcome in outcomes], np.float64)
         self.errors = [outcome.error for outcome in outcomes]
@@ -55,20 +61,42 @@ class Checkpoint:
 
     def _batches(self) -> Batches:
         sign, plan = 1.0 if self.goal == "minimize" else -1.0, Plan(None, 1, False, False)
-        task = Task(self.space, resolve("auto"), plan, self.seed, None, sign, self.constrained)
-        return Batches(Run(task))
+        kind = self.constrained, self.noisy
+        return Batches(Run(Task(self.space, resolve("auto"), plan, self.seed, None, sign, *kind)))
 
-    @property
+    @cached_property
     def result(self) -> Result:
-        """The best evaluation and the history, without a model. Under noise, the luckiest."""
-        batches, outcomes = self._batches(), self._entries[2]
-        earlier, run = sum(position < 0 for position in self.positions), batches.run
-        run.recall(self.points[:earlier], batches.signed(outcomes[:earlier]), counted=False)
-        for first in range(earlier, len(outcomes)):  # Singly, so that the history has every step.
-            step = slice(first, first + 1)
-            run.tell(self.points[step], batches.signed(outcomes[step]))
+        """The best point, or under noise the latest recommended, and the history. No model."""
+        batches = self._batches()
+        run, rows = batches.run, batches.signed(self._entries[2])
+        earlier = bisect_left(self.positions, 0)
+        run.recall(self.points[:earlier], rows[:earlier], counted=False)
+        points, rows = self.points[earlier:], rows[earlier:]
+        if isinstance(run.record, NoisyRecord):  # A recommended point is evaluated many times over.
+            starts = np.flatnonzero(np.append(True, (points[1:] != points[:-1]).any(axis=1)))
+            lengths = np.diff(starts, append=len(points))
+            cuts = starts[lengths >= 3]
+        else:  # Each new best value starts a stretch, so that the history has every step.
+            ranks = rows if rows.ndim == 1 else feasible_first(rows)
+            ranks = np.where(np.isnan(ranks), np.inf, ranks)
+            cuts = np.flatnonzero(ranks[1:] < np.minimum.accumulate(ranks)[:-1]) + 1
+        for first, last in pairwise([0, *cuts.tolist(), len(points)]):
+            if isinstance(run.record, NoisyRecord) and first in cuts:
+                run.record.choose(points[first])
+            run.tell(points[first:last], rows[first:last])
         run.reason = "the checkpoint ends here"
         return run.result()
+
+    @property
+    def model(self) -> dict[str, Any]:
+        """The latest summary: for a finished run, of the model that found the best point."""
+        return self.models[-1][1] if self.models else {}
+
+    def report(self, path: PathLike, title: str | None = None) -> None:
+        """Write one self-contained HTML page about the run."""
+        from fenbu.plot.report import page
+
+        write_whole(path, page(self, title or self._name))
 
     def table(self) -> "Table":
         """A row for each evaluation. Its ``write`` saves it, and ``warm_start`` takes it."""
