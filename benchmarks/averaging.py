@@ -31,20 +31,31 @@ def enumeration(path, names):
     growth, rows = read_table(path), []
     for size, g, stated in [(20, "n", "11.7 s, 2,200 MB"), (20, "hyper-g", ""), (25, "n", "")]:
         settings = {"columns": names[:size], "g": g, "method": "enumerate"}
-        _, megabytes = in_new_process(f"from fenbu import bma; bma.fit({str(path)!r}, 'y', **{settings})")
+        _, megabytes = in_new_process(
+            f"from fenbu import bma; bma.fit({str(path)!r}, 'y', **{settings})"
+        )
         seconds = statistics.median(timed(growth, "y", **settings)[0] for _ in range(3))
         rows.append([f"{size} regressors, g = {g}", seconds, megabytes, stated])
-    return table(["enumeration, with means and deviations", "seconds", "peak MB", "BAS 2.0.2"], rows)
+    return table(
+        ["enumeration, with means and deviations", "seconds", "peak MB", "BAS 2.0.2"], rows
+    )
 
 
 def sampling(path, names):
     growth = read_table(path)
     runs = [timed(growth, "y", g="bric", seed=seed) for seed in range(11)][1:]
     seconds = [x for x, _ in runs]
-    errors = [np.abs([fit.inclusion[x] for x in names] - np.array(REFERENCE)).max() for _, fit in runs]
+    errors = [
+        np.abs([fit.inclusion[x] for x in names] - np.array(REFERENCE)).max() for _, fit in runs
+    ]
     rows = [
         ["seconds", statistics.median(seconds), max(seconds), "19"],
-        ["largest error of an inclusion probability", statistics.median(errors), max(errors), "0.01"],
+        [
+            "largest error of an inclusion probability",
+            statistics.median(errors),
+            max(errors),
+            "0.01",
+        ],
     ]
     return table(["MCMC on all 41, 10 seeds", "median", "worst", "BAS 2.0.2"], rows)
 

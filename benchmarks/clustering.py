@@ -53,7 +53,11 @@ def tables():
         return rng.standard_normal(shape)
 
     y = rng.integers(0, 3, 600)
-    yield "3 thin parallel sheets", np.column_stack([y + noise(600) / 10, noise(600, 3)]) @ noise(4, 4), y
+    yield (
+        "3 thin parallel sheets",
+        np.column_stack([y + noise(600) / 10, noise(600, 3)]) @ noise(4, 4),
+        y,
+    )
     yield "3 groups, 19 noise columns", np.column_stack([6 * y + noise(600), noise(600, 19)]), y
     yield "3 skewed groups", np.exp(0.6 * noise(600, 3)) + 7 * np.eye(3)[y], y
     yield "3 groups, whole numbers", np.round(0.6 * noise(600, 3) + 3 * np.eye(3)[y]), y

@@ -186,6 +186,7 @@ def test_missing_cells_are_refused_or_dropped_aloud(rng):
     assert fit.dropped.tolist() == [4, 9]
     assert all(text in repr(fit) for text in ("Dropped 2", "Left out 'same'", "Left out 'id'"))
     assert "id" in bma.fit(table, "y", ignore="b", forced="id").inclusion
+    assert "Used 'year' as a trend" in repr(bma.fit(clean | {"year": range(1990, 2018)}, "y"))
 
 
 @pytest.mark.parametrize(

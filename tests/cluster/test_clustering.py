@@ -120,9 +120,10 @@ def test_the_evidence_of_one_component_is_near_the_exact_value(rng):
 @pytest.mark.parametrize("n", [300, 6000])
 def test_a_stated_count_and_family(n):
     x = blobs(n)[0]
-    for count in (1, 2, 5):
+    for count in (1, 2, 7):
         groups = cluster.fit(x, n_clusters=count, family="full")
         assert (groups.n_clusters, groups.family) == (count, "full")
+        assert len(set(groups.labels)) == count
         assert groups.probabilities.sum(axis=1) == pytest.approx(1)
     assert "Allow more" in repr(cluster.fit(x, max_components=2))
 
@@ -140,6 +141,7 @@ def test_what_is_left_out_is_said():
     assert (groups.numeric, groups.categorical) == (["x"], ["flag"])
     assert "Left out 'id'" in repr(groups)
     assert "Left out 'same'" in repr(groups)
+    assert "both 'Red' and 'red.'" in repr(cluster.fit({"x": ["Red", "red.", "blue"] * 5}))
 
 
 @pytest.mark.parametrize(

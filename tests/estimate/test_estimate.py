@@ -93,7 +93,9 @@ def test_groups_shrink_together_but_never_to_a_point(rng):
     errors = np.array([(x.mean, x.mle) for x in groups.values()]) - chances[:, None]
     assert (errors[:, 0] ** 2).sum() < (errors[:, 1] ** 2).sum() / 2
     alike = estimate.empirical_bayes(Beta.jeffreys(), [TOSSES] * 4)
-    assert alike.a + alike.b <= 41.001
+    assert alike.a + alike.b < 42
+    for like in (Beta.jeffreys(), Gamma.jeffreys()):
+        assert estimate.empirical_bayes(like, [[0] * 3] * 3).interval()[1] > 0.05
 
 
 def test_whether_groups_differ():

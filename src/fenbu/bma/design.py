@@ -1,5 +1,6 @@
 """From a table to the correlations that decide every regression on it."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,17 @@ COLLINEAR = 1e-10
 
 # The posterior variance divides by rows - 3.
 _FEWEST_ROWS = 4
+
+_ROW_NUMBER = re.compile(
+    r"(?i:(^|[\W_])(id|idx|index|key|no|nr|obs|rows?|rownames)\W*$|^unnamed)|I[Dd]$|^#"
+)
+
+
+def _is_trend(table: Table, name: str) -> bool:
+    """Whether a column of consecutive numbers is a regressor, such as a year or a dose."""
+    unnamed = table.line_of is not None and name.startswith("x[")
+    counting = table[name].holds_numbers and table[name].kind == "identifier"
+    return counting and not (unnamed or _ROW_NUMBER.search(name))
 
 
 class Design:
@@ -41,7 +53,10 @@ class Design:
     ) -> None:
         (self.target,), forced = column_names(table, [target]), column_names(table, forced)
         ignore = [self.target, *column_names(table, ignore)]
-        numeric, categorical, self.notes = choose_variables(table, columns, ignore, forced)
+        trends = [name for name in table if columns is None and _is_trend(table, name)]
+        numeric, categorical, self.notes = choose_variables(table, columns, ignore, forced + trends)
+        for name in sorted(set(trends) - {*forced, *ignore}):
+            self.notes.append(f"Used {name!r} as a trend. If it only numbers the rows, ignore it.")
         kept = self._complete(table, [self.target, *numeric, *categorical], drop)
         self.rows, self.dropped = int(kept.sum()), np.flatnonzero(~kept)
         self.levels = {

@@ -61,7 +61,7 @@ def fit(
             f"{len(fitted)} different rows cannot make {most} clusters. Ask for fewer."
         )
     found = search(fitted, families, min(most, len(fitted)), exactly, rng)
-    posterior = found.best(most if exactly else None).posterior
+    posterior = (found.occupied(most) if exactly else found.best()).posterior
     count = len(posterior.counts)
     groups = join(fitted, posterior) if merge and not exactly else [[k] for k in range(count)]
     if count == most > 1 and not exactly:

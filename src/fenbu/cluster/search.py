@@ -114,6 +114,20 @@ class Search:
         if self._keep(resume(self.rows, starts.without(larger, spare), _FINISH)).evidence > before:
             self._spread(count, _FINISH)
 
+    def occupied(self, count: int) -> Fit:
+        """The best fit of ``count`` components, with any that wins no row replaced by a split."""
+        fit = self.best(count)
+        for _ in range(2 * count):
+            wins = np.bincount(expect(self.rows, fit.posterior)[0].argmax(axis=0), minlength=count)
+            if wins.all():
+                break
+            rest = starts.without(fit.posterior, int(wins.argmin()))
+            for start in islice(
+                starts.splits(self.rows, rest, expect(self.rows, rest)[0], self.rng), 1
+            ):
+                fit = self._try(start, rest.family, 1)
+        return fit
+
     def extend(self, rows: Rows, most: int, exactly: bool) -> None:
         """Carry the fits over to all the ``rows``, and look there for what the sample missed."""
         leaders, chosen = [self.best(count) for count in self.fits], _count(self.best())

@@ -58,8 +58,8 @@ def against_point(prior: Conjugate, posterior: Conjugate, value: Any) -> float:
 def empirical_bayes(like: Any, groups: Iterable[Any] | Mapping[Any, Any]) -> Any:
     """The prior that best explains ``groups`` of observations, each with its own parameter.
 
-    ``like`` is any prior of the kind wanted, such as ``Beta.jeffreys()``. The result is never worth
-    more observations than the groups hold together.
+    ``like`` is any prior of the kind wanted, such as ``Beta.jeffreys()``. The result is worth at
+    most about as many observations as the groups hold together.
     """
     if not isinstance(like, Belief):
         raise InputError(f"Expected a prior, such as Beta.jeffreys(), not {checks.brief(like)}.")
@@ -92,12 +92,14 @@ def learn_prior(like: Belief, statistics: Floats) -> Any:
 
 def _family(like: Any, statistics: Floats) -> tuple[Callable[..., Any], int, int, float]:
     """Priors by offsets from the pooled estimate and by weights; how many of each; the total."""
+    # Half a sighting, shared by the groups, keeps what none of them saw from seeming impossible.
+    least = 0.5 / len(statistics)
     if isinstance(like, Beta | Dirichlet):
         pooled = statistics.sum(axis=0) + 0.5
 
         def shares(x: Floats, weight: float) -> Any:
             alpha = pooled * np.exp(np.append(x, 0))
-            counts = (weight * alpha / alpha.sum()).tolist()
+            counts = (least + weight * alpha / alpha.sum()).tolist()
             if isinstance(like, Beta):
                 return Beta(*counts)
             return Dirichlet(dict(zip(like.labels, counts, strict=True)) if like.labels else counts)
@@ -105,7 +107,8 @@ def _family(like: Any, statistics: Floats) -> tuple[Callable[..., Any], int, int
         return shares, len(pooled) - 1, 1, pooled.sum()
     if isinstance(like, Gamma):
         events, periods = statistics[:, :2].sum(axis=0) + 0.5
-        return lambda x, w: Gamma(float(events / periods * w * np.exp(x[0])), w), 1, 1, periods
+        rate = float(events / periods)
+        return lambda x, w: Gamma(least + rate * w * math.exp(x[0]), w), 1, 1, periods
     counts, averages, squares = statistics.T
     if not counts.all():
         raise InputError("Each group needs at least one measurement.")

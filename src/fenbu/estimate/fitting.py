@@ -14,6 +14,7 @@ from fenbu.stats.conjugate import Beta, Dirichlet, Gamma, Normal, NormalInverseG
 from fenbu.stats.conjugate.scalar import tails
 from fenbu.tables import Column, Table, label, read_table
 from fenbu.tables.cells import is_number
+from fenbu.tables.variables import lookalikes
 
 MODELS = ("bernoulli", "categorical", "poisson", "normal")
 
@@ -83,6 +84,8 @@ def fit(
     members = _members(None if by is None else data[by], kept)
 
     model = _stated_model(model, prior, success, sigma) or _guess(data, name, members, notes)
+    labelled = name if model == "categorical" or success is not None else None, by
+    notes += [note for x in filter(None, labelled) for note in lookalikes(data, x)]
     values, subject, like = _observations(data, name, model, success, sigma)
     if model == "poisson" and not _poisson_like([values[rows] for rows in members.values()]):
         notes.append("The counts do not vary as Poisson counts do, so the interval may mislead.")

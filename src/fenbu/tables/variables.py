@@ -1,5 +1,6 @@
 """Which columns are measurements and which are categories, for models that take both."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -60,4 +61,15 @@ def choose_variables(
         elif kind != "ignore":
             measured = column.holds_numbers and column.declared != "categorical"
             (variables.numeric if measured else variables.categorical).append(name)
+            variables.notes.extend([] if measured else lookalikes(table, name))
     return variables
+
+
+def lookalikes(table: Table, name: str) -> list[str]:
+    """A note, if two of a column's labels may be one that was typed in two ways."""
+    spellings: dict[str, str] = {}
+    for text in table[name].labels:
+        key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+        if (first := spellings.setdefault(key, text)) != text:
+            return [f"Column {name!r} has both {first!r} and {text!r}, which count as different."]
+    return []

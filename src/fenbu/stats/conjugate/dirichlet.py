@@ -39,7 +39,11 @@ class Dirichlet:
     def summarize(self, data: Iterable[Any]) -> Floats:
         """How often each category is in ``data``: labels, or codes from 0."""
         known = self.labels or range(self.alpha.shape[-1])
-        return self._in_order(Counter([data] if np.isscalar(data) else data), known)
+        try:
+            counts = Counter([data] if np.isscalar(data) else data)
+        except TypeError:
+            raise InputError(f"Expected a list of labels, not {checks.brief(data)}.") from None
+        return self._in_order(counts, known)
 
     def _in_order(self, counts: Mapping[Any, Any], known: Any) -> Floats:
         for label in set(counts) - set(known):
