@@ -17,7 +17,7 @@ def test_values_come_back_right_and_known_points_are_free_even_as_it_refills(rng
             assert ((yield points) == value(points)).all()
             assert ((yield points[::-1]) == value(points)[::-1]).all()
 
-    cache, paid, values = Cache(space, None), 0, None
+    cache, paid, values = Cache(space), 0, None
     stream = cache.filter(search())
     for _ in range(120):
         points = stream.send(values)

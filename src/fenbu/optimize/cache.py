@@ -20,16 +20,20 @@ class Cache:
     from real evaluations only.
     """
 
-    def __init__(self, space: Space, budget: int | None) -> None:
-        self._space = space
+    def __init__(self, space: Space) -> None:
+        self._space, self._capacity, self.size = space, 0, 0
         self._multipliers = np.random.default_rng(0).bit_generator.random_raw(space.dimension)
-        expected = min(space.cardinality, 8 * budget if budget else np.inf)
-        self._reset(int(min(max(expected, 256), limits.CACHED_POINTS)))
+        self._keys, self._values = np.zeros(1, np.uint64), np.zeros(1)
 
-    def _reset(self, capacity: int) -> None:
-        slots = 1 << (capacity * 4 // 3).bit_length()
+    def _make_room(self, count: int) -> None:
+        """A table that grows with the run stays in the processor's cache for longer."""
+        keys, values = self._keys, self._values
+        if min(self.size + count, self._space.cardinality) > limits.CACHED_POINTS:
+            keys, self.size = keys[:0], 0
+        self._capacity = max(count, min(max(4 * (self.size + count), 1024), limits.CACHED_POINTS))
+        slots = 1 << (self._capacity * 4 // 3).bit_length()
         self._keys, self._values = np.zeros(slots, np.uint64), np.zeros(slots)
-        self._capacity, self.size = capacity, 0
+        _move(keys, values, self._keys, self._values)
 
     def remember(self, points: Array, values: Floats) -> None:
         """Enter the first of ``points``, as many as leave room for others."""
@@ -40,7 +44,7 @@ class Cache:
     def _admit(self, points: Array) -> tuple[Ints, Ints]:
         """Each point's slot, and which points are new."""
         if min(self.size + len(points), self._space.cardinality) > self._capacity:
-            self._reset(max(limits.CACHED_POINTS, len(points)))
+            self._make_room(len(points))
         slots, new = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
         count = _claim(points, self._multipliers, self._keys, slots, new)
         self.size += count
@@ -72,21 +76,36 @@ def sweep(space: Space, rng: Generator) -> Search:
 @kernel
 def _claim(points: Array, multipliers: Array, keys: Array, slots: Ints, new: Ints) -> int:
     """Find or make each point's slot. List the points that were not there, and count them."""
-    count, mask = 0, len(keys) - 1
+    count = 0
     for r in range(len(points)):
         key = np.uint64(0)
         for j in range(points.shape[1]):
             key += np.uint64(points[r, j]) * multipliers[j]
         key = (key ^ (key >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        slot = np.int64(key >> np.uint64(32)) & mask
         key |= np.uint64(1)  # Zero marks an empty slot.
-        while keys[slot] and keys[slot] != key:
-            slot = (slot + 1) & mask
+        slot = _slot(keys, key)
         if not keys[slot]:
             keys[slot], new[count] = key, r
             count += 1
         slots[r] = slot
     return count
+
+
+@kernel
+def _slot(keys: Array, key: np.uint64) -> np.int64:
+    mask = len(keys) - 1
+    slot = np.int64(key >> np.uint64(32)) & mask
+    while keys[slot] and keys[slot] != key:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@kernel
+def _move(old_keys: Array, old_values: Floats, keys: Array, values: Floats) -> None:
+    for k in range(len(old_keys)):
+        if old_keys[k]:
+            slot = _slot(keys, old_keys[k])
+            keys[slot], values[slot] = old_keys[k], old_values[k]
 
 
 @kernel

@@ -75,17 +75,10 @@ class Comparison:
 
     def __repr__(self) -> str:
         lines = [["method", "median", "quartiles", "found after", "succeeded", "seconds"]]
-        lines += [
-            [
-                row["method"],
-                f"{row['median']:.6g}",
-                "{:.4g} to {:.4g}".format(*row["quartiles"]),
-                f"{row['found_after']:,}",
-                f"{row['successes']} of {row['runs']}",
-                f"{row['seconds']:.2g}",
-            ]
-            for row in self.rows
-        ]
+        for row in self.rows:
+            spread = "{:.4g} to {:.4g}".format(*row["quartiles"])
+            rest = "{found_after:,}|{successes} of {runs}|{seconds:.2g}".format(**row).split("|")
+            lines.append([row["method"], f"{row['median']:.6g}", spread, *rest])
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 

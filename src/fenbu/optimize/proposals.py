@@ -43,7 +43,7 @@ def proposals(
         method = Constrained(method)
 
     def stream(search: Search) -> Search:
-        cache = Cache(space, context.budget) if countable and not context.noisy else None
+        cache = Cache(space) if countable and not context.noisy else None
         if cache is not None and context.known is not None:
             cache.remember(*context.known)
         idle, seen = 0, 0

@@ -98,6 +98,13 @@ def test_changes_of_budget_and_workers_replay_without_a_fresh_start(path, space)
     assert Checkpoint(path).positions == list(range(400))
 
 
+def test_a_far_larger_budget_repeats_no_point(path):
+    f = Counted()
+    for budget in (20, 3000):
+        fenbu.minimize(f, Binary(13), "umda", budget, checkpoint=path)
+    assert len(set(f.seen)) == 3000
+
+
 @pytest.mark.parametrize("change", [{"method": "gomea"}, {"seed": 5}])
 def test_after_a_divergence_stored_evaluations_count_and_are_not_repeated(path, change):
     options = {"method": "umda", "seed": 0, "checkpoint": path}

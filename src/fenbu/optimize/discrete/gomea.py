@@ -33,7 +33,7 @@ class GOMEA:
             require_pairwise(self, space, '"auto"')
             return key_search(space, rng, context, self.population)
         require_pairs(self, space)
-        return sized(partial(_evolve, space, rng), self.population, 16, space, context)
+        return sized(partial(_evolve, space, rng), self.population, 32, space, context)
 
 
 def _evolve(space: Space, rng: Generator, context: Context, size: int) -> Evolution:
