@@ -54,6 +54,13 @@ def test_units_do_not_matter(make, data):
     assert make().fit(moved, y).certificate_.risk == pytest.approx(risk, rel=0.02)
 
 
+@every
+def test_a_few_wild_values_do_not_ruin_the_scale(make, data):
+    X, y = data
+    X[::50, 0] = 99999
+    assert make().fit(X, y).score(X, y) > 0.87
+
+
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, dict])
 def test_tables_with_text(frame, rng):
     colours = rng.choice(["red", "green", "blue"], 300)
@@ -192,6 +199,8 @@ def with_nan(X):
         (lambda X, y: (X, y, [None, *range(299)]), {}, "Row 1 has no group"),
         (lambda X, y: (X, y, np.arange(300)), {"dependence": 2}, "not both"),
         (None, {"dependence": 200}, "too few for a series"),
+        (lambda X, y: (X * 1e120, y), {"scale": None}, "Rescale it"),
+        (lambda X, y: (X * 1e-150, y), {"scale": None}, "Rescale it"),
         (None, {"delta": 1}, "delta must be"),
         (None, {"delta": -0.1}, "delta must be"),
         (None, {"prior_share": 1}, "prior_share must be"),

@@ -97,7 +97,7 @@ class Certificate:
             f"that of the randomised (Gibbs) model is {_at_most(self.gibbs_risk)}",
         ]
         if self.auc is not None:
-            least = f"at least {-_rounded_up(-self.auc)}" + " (vacuous)" * (self.auc <= 0)
+            least = f"at least {-rounded_up(-self.auc)}" + " (vacuous)" * (self.auc <= 0)
             claims.append(f"the AUC of decision_function is {least}")
         constant = "" if self.c is None else f" (c = {self.c:.3g})"
         worth = f", worth {self.effective_rows:,.0f} independent ones"
@@ -155,9 +155,10 @@ def confidence(delta: float) -> str:
     return f"{(100 - 100 * Decimal(f'{delta:.6g}')).normalize():f}%"
 
 
-def _rounded_up(value: float) -> Decimal:
+def rounded_up(value: float) -> Decimal:
+    """To three digits, so that a bound that is shown is still a bound."""
     return Context(prec=3, rounding=ROUND_CEILING).create_decimal(value)
 
 
 def _at_most(risk: float) -> str:
-    return "at most 1, which is vacuous" if risk >= 1 else f"at most {_rounded_up(risk):f}"
+    return "at most 1, which is vacuous" if risk >= 1 else f"at most {rounded_up(risk):f}"

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -41,7 +42,7 @@ class Sample:
     rng: Generator
     notes: list[str]
 
-    @property
+    @cached_property
     def bound_rows(self) -> tuple[Floats, Array]:
         return self.X[self.split.bound], self.y[self.split.bound]
 

@@ -19,6 +19,9 @@ from fenbu.tables import Table, read_table
 # A column of text gives an indicator for each of its commonest values, up to this many.
 _MOST_INDICATORS = 100
 
+# The solvers fail, or never end, on features far above this or far below its inverse.
+_LARGEST_UNSCALED = 1e12
+
 
 @contextmanager
 def as_input_errors() -> Iterator[None]:
@@ -105,6 +108,12 @@ class Features:
             if isinstance(raw, Table):
                 self.columns = {name: _common_labels(raw, name, prior) for name in raw}
             Z = self._encode(raw)
+        largest = _LARGEST_UNSCALED if self.scale is None else limits.REAL_MAGNITUDE
+        if (size := max(Z.max(), -Z.min())) > largest or 0 < size < 1 / largest:
+            raise InputError(
+                f"The largest feature has the size {size:.3g}, which is outside {1 / largest:g} to "
+                f"{largest:g}. Rescale it."
+            )
         if self.scale is not None:
             self.scaler = choose_scaler(
                 self.scale, Z[prior], None if signs is None else signs[prior]

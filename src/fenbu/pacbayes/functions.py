@@ -28,6 +28,10 @@ _INTERCEPT_SHARE = 0.1
 # Added to a Gram matrix's diagonal, in proportion. It overstates norms, and so the bound.
 _JITTER = 1e-6
 
+# The solvers need settings and kernel values no larger than this, and settings no smaller than
+# its inverse.
+_LARGEST = 1e30
+
 # Kernel values computed at a time.
 _BLOCK = 2**20
 
@@ -57,7 +61,7 @@ def grid(name: str, values: Any, default: ArrayLike) -> list[float]:
     listed = np.ravel(np.asarray(default if values is None else values, dtype=object))
     if not len(listed):
         raise InputError(f"{name} needs at least one value.")
-    return sorted({checks.positive(name, value, 1e100) for value in listed})
+    return sorted({checks.number(name, value, 1 / _LARGEST, _LARGEST) for value in listed})
 
 
 @dataclass(frozen=True)
@@ -211,9 +215,12 @@ def candidate_kernels(form: Any, gamma: Any, degree: Any, X: Floats, prior: Arra
         if form == "laplacian":  # It adds up distances, not their squares.
             unit = float(np.abs(seen - seen.mean(axis=0)).sum(axis=1).mean()) or 1.0
         default = rounded(_GAMMAS[:4] if form == "poly" else _GAMMAS, unit)
-        scaled = isinstance(gamma, str) and gamma == "scale"
+        scaled = isinstance(gamma, str) and checks.one_of("gamma", gamma, ["scale"])
         gammas = grid("gamma", 1 / unit if scaled else gamma, default)
     bare = [Kernel(form, value, degree, 0.0) for value in gammas]
+    with np.errstate(over="ignore"):
+        if bare[-1].variances(X).max() > _LARGEST:
+            raise InputError(f"The kernel's values pass {_LARGEST:g}. Lower its gamma or degree.")
     typical = [float(np.median(kernel.variances(seen))) or 1.0 for kernel in bare]
     return [replace(k, intercept=_INTERCEPT_SHARE * t) for k, t in zip(bare, typical, strict=True)]
 

@@ -11,8 +11,12 @@ from fenbu.pacbayes.machines import inverse_diagonal, smooth_error
 
 SCALINGS = ("auto", "standard", "range")
 
-# Values are cut off this many units from the centre, so that distances keep their precision.
-_FARTHEST = 1e3
+# Values are cut off this many units from the centre, so that no one value dominates.
+_FARTHEST = 30.0
+
+# A value that lies this many times the width of the middle 90% outside it, as a code like 99999
+# may, has no say in the scale. The middle is found from the first rows.
+_FENCE, _FENCE_ROWS = 10.0, 2000
 
 # The rows, and the ridge, of the quick model that compares two scalings.
 _PILOT_ROWS, _PILOT_RIDGE = 600, 0.1
@@ -39,10 +43,12 @@ def choose_scaler(name: str, X: Floats, signs: Floats | None) -> Scaler:
     shrinks one with long tails, so neither suits all data.
     """
     checks.one_of("scale", name, SCALINGS)
-    width = np.ptp(X, axis=0)
-    width[width <= 1e-14 * np.abs(X).max(axis=0)] = np.inf
-    centre = X.mean(axis=0)
-    deviations = ((X - centre) / width).std(axis=0)
+    low, high = np.quantile(X[:_FENCE_ROWS], [0.05, 0.95], axis=0)
+    reach = np.where(high > low, _FENCE * (high - low), np.inf)
+    usual = np.where((low - reach <= X) & (high + reach >= X), X, (low + high) / 2)
+    width, centre = np.ptp(usual, axis=0), usual.mean(axis=0)
+    width[width <= 1e-14 * np.abs(centre)] = np.inf
+    deviations = ((usual - centre) / width).std(axis=0)
     # Ranges are stretched alike, to the mean variance of 1 that C and gamma usually refer to.
     ranged = Scaler(centre, width * (np.sqrt(np.mean(deviations**2)) or 1.0))
     standard = Scaler(centre, width * np.where(deviations > 0, deviations, 1.0))

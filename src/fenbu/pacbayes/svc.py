@@ -49,7 +49,8 @@ class CertifiedSVC(CertifiedClassifier):
         dependence: for a series in time order, the h such that rows over h apart are independent.
         auc: also bound the AUC of ``decision_function``, with half of ``delta``.
         preprocessor: a scikit-learn transformer. A clone is fitted to the prior's rows.
-        scale: standard, range, auto (the one that suits the prior's rows), or None.
+        scale: standard, range, None, or auto: range for the linear kernel, and otherwise the one
+            that suits the prior's rows.
         random_state: seeds the split.
     """
 
@@ -97,6 +98,9 @@ class CertifiedSVC(CertifiedClassifier):
 
     def _predict_holdout(self, Z: Floats) -> Array:
         return self._label(total(self.holdout_, Z))
+
+    def _signs(self, target: Array) -> Floats | None:
+        return None if self.kernel == "linear" else target  # The scaling matters little to it.
 
     def _prior_share(self) -> float | None:
         if self.posterior != "svm":

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from fenbu.files import PathLike
-from fenbu.pacbayes.certificate import Certificate, confidence, describe
+from fenbu.pacbayes.certificate import Certificate, confidence, describe, rounded_up
 from fenbu.plot import picture
 
 if TYPE_CHECKING:
@@ -20,13 +20,18 @@ def plot_certificate(certificate: Certificate, path: PathLike) -> None:
         axes = figure.subplots()
         _draw_choices(axes, certificate, across)
         place, risk = certificate.settings.get(across, "model"), certificate.risk
-        label = f"certified model: {risk:.3g}" + " (vacuous)" * certificate.vacuous
+        kind = "blend" if "blend" in certificate.settings else "model"
+        label = f"certified {kind}: {rounded_up(risk):f}" + " (vacuous)" * certificate.vacuous
         axes.plot([place], [risk], "k*", markersize=14, label=label, clip_on=False)
         if (other := certificate.holdout) is not None:
-            label = f"hold-out model: {other.risk:.3g}"
+            label = f"hold-out model: {rounded_up(other.risk):f}"
             axes.axhline(other.risk, color="grey", linestyle="--", label=label)
         if not isinstance(place, str):
             axes.set_xscale("log")
+            values = sorted({choice.settings[across] for choice in certificate.choices})
+            ticks = values[:: 1 + len(values) // 10]
+            axes.set_xticks(ticks, [f"{value:.3g}" for value in ticks])
+            axes.minorticks_off()
         axes.set(xlabel=across, ylabel=f"bound on the {certificate.loss}", ylim=(0, None))
         axes.set_title(f"Bounds at {confidence(certificate.delta)} confidence")
         axes.grid(alpha=0.3)
