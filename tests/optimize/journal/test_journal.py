@@ -326,7 +326,7 @@ def test_a_warm_start_leads_the_search_and_is_not_paid_for_again():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b,value\n1,x,2\n9,x,3\n", "line 3.*outside"),
+        ("A;B;Value\n1;x;2\n9;x;3\n", "line 3.*outside"),
         ("a,b,value\n1,x,2\n1,z,3\n", "line 3, column 'b'"),
         ("a,b,value\n1,x,2\n,x,3\n", "line 3, column 'a'"),
         ("a,b,cost\n1,x,2\n", "'value'"),

@@ -29,13 +29,18 @@ def discrete_search(space: Space, rng: Generator, context: Context) -> Search:
     """Search any space of binary, categorical and integer variables."""
     moves, width = single_moves(space.columns), batch_width(context, 0)
     narrow = replace(context, width=width)
-    start = first_points(1, space, rng, context)
-    elite = Elite(start[0], (yield start).item())
+    on_workers = width > 1 and not context.elastic
+    starts = first_points(width if on_workers else 1, space, rng, context)
+    values = yield starts
+    elite = Elite(starts[values.argmin()], values.min().item())
     arms: list[Arm] = []
     context.publish(lambda: _richest_model(arms, elite, space))
 
     walks = Walks(elite, moves, rng, width)
-    yield from walks.first_descent()
+    if not on_workers:
+        yield from walks.first_descent(min(width, 1 + len(moves) // 3))
+    elif len(moves) > width:  # With fewer moves, a descent by itself would leave workers idle.
+        yield from walks.first_descent(width)
     arms += [Modelling(space, elite, rng, narrow), walks, Jumps(elite, moves, rng, width)]
     if pairs_fit(space):
         arms.append(Ascents(space, elite, moves, rng, narrow))

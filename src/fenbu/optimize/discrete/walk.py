@@ -44,11 +44,12 @@ class Walks(Arm):
     """Walkers that start from the elite."""
 
     def __init__(self, elite: Elite, moves: Ints, rng: Generator, width: int) -> None:
-        self._first = Walk(elite, moves, rng, lanes=min(width, 1 + len(moves) // 3))
+        self._first = Walk(elite, moves, rng, lanes=1)
         self._moves, self._lanes = len(moves), min(width, 1 + len(moves) // 16)
 
-    def first_descent(self) -> Thread:
-        """Take the elite to a local optimum."""
+    def first_descent(self, lanes: int) -> Thread:
+        """Take the elite to a local optimum, trying ``lanes`` moves at once."""
+        self._first = self._first.twin(lanes)
         return self._first.descend()
 
     def weight(self) -> float:

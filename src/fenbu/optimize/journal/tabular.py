@@ -71,6 +71,10 @@ def read_evaluations(source: Any, space: Space, constrained: bool) -> Entries:
     # A choice may be spelt like a missing cell.
     choices = {shown(c) for _, v, _ in scalars if isinstance(v, Categorical) for c in v.choices}
     table = read_table(source, missing=[word for word in MISSING if word not in choices])
+    for name in (_free("value", space), *(name for _, _, names in scalars for name in names)):
+        alike = [title for title in table if title.casefold() == tidy(name).casefold()]
+        if name not in table and len(alike) == 1:  # A spreadsheet's user may have changed its case.
+            table[name] = table[alike[0]]
     blocks = {name: _block(table, variable, names) for name, variable, names in scalars}
     points = np.empty((table.rows, space.dimension), space.dtype)
     for row in range(table.rows):
@@ -98,7 +102,7 @@ def _block(table: Table, variable: Variable, names: list[str]) -> list[list[Any]
     """The user's values, row by row."""
     columns = []
     for name in names:
-        column = table[name := name if name in table else tidy(name)]
+        column = table[name]
         if isinstance(variable, Categorical):
             columns.append(_choices(table, name, variable.choices))
         elif isinstance(variable, Integer) and _all_digits(column):  # Floats would round them.
