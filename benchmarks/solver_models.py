@@ -1,7 +1,7 @@
 """What each solver's model adds to restarts of its local search, on generated instances."""
 
+import time
 from dataclasses import dataclass
-from itertools import chain
 from statistics import median
 
 from benchmarks import or_tools
@@ -24,18 +24,32 @@ class Restarts:
             yield self.problem.starts(8, rng)
 
 
+def attempts(problem, method):
+    """Each seed's objective, and the median CPU seconds. A run ends early at the bound."""
+    values, spent = [], []
+    for seed in SEEDS:
+        start = time.process_time()
+        values.append(problem.solve(SECONDS, seed=seed, method=method, progress=False).objective)
+        spent.append(time.process_time() - start)
+    return values, median(spent)
+
+
+def cell(problem, value, best, seconds=None):
+    if value is None:
+        return "-"
+    if seconds is not None and value == problem.bound:
+        return f"{value:,.9g} (optimal in {seconds:.2f} s)"
+    return f"{value:,.9g} ({gap(value, best):.2f}%)"
+
+
 def run():
     rows = []
     for name, problem in generated(2027).items():
         problem.solve(budget=200, seed=0)  # Compiles.
-        methods = None, Improved(Restarts(problem), problem)
-        runs = [
-            [problem.solve(SECONDS, seed=seed, method=m, progress=False).objective for m in methods]
-            for seed in SEEDS
-        ]
-        values = [*map(median, zip(*runs, strict=True)), or_tools.solve(problem, SECONDS)]
-        found = [value for value in chain(values, *runs) if value is not None]
+        ours = [attempts(problem, m) for m in (None, Improved(Restarts(problem), problem))]
+        peer = or_tools.solve(problem, SECONDS)
+        found = [*ours[0][0], *ours[1][0], *([] if peer is None else [peer])]
         best = (max if problem.maximize else min)(found)
-        cells = ["-" if v is None else f"{v:,.9g} ({gap(v, best):.2f}%)" for v in values]
-        rows.append([name, *cells])
+        cells = [cell(problem, median(values), best, spent) for values, spent in ours]
+        rows.append([name, *cells, cell(problem, peer, best)])
     return table(["instance", "model and local search", "restarts", "OR-Tools"], rows)
