@@ -36,7 +36,7 @@ def speed_up(method):
     return times(statistics.median(ratios))
 
 
-def busy_share(space, workers, budget=1200):
+def busy_share(space, workers, budget=1600):
     def value(x):
         flat = np.concatenate(list(x.values())) if isinstance(x, dict) else x
         return float(np.abs(np.cumsum(flat - flat.mean() + 0.1)).sum() + np.cos(3 * flat).sum())

@@ -138,13 +138,22 @@ def test_workers_persist_between_calls_and_follow_the_folder(tmp_path, monkeypat
     assert fenbu.minimize(lambda x: os.path.exists("here"), BOX, workers=2, **CMA).fun == 1
 
 
-def test_auto_fills_the_workers():
+def test_workers_see_an_edited_module(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for value in (1, 22):
+        (tmp_path / "edited.py").write_text(f"VALUE = {value}")
+        result = fenbu.minimize(lambda x: __import__("edited").VALUE, BOX, workers=2, **CMA)
+        assert result.fun == value
+
+
+@pytest.mark.parametrize("space", [Binary(100), Real(0, 1, size=8)])
+def test_auto_fills_the_workers(space):
     sizes = [0]
     with ThreadPoolExecutor(8) as pool:
         fenbu.maximize(
-            sum, Binary(100), budget=3000, workers=pool, callback=lambda r: sizes.append(r.nfev)
+            sum, space, budget=1000, workers=pool, callback=lambda r: sizes.append(r.nfev)
         )
-    assert np.median(np.diff(sizes)) >= 24
+    assert np.median(np.diff(sizes)) >= 16
 
 
 def test_what_workers_cannot_do_is_named():

@@ -17,17 +17,18 @@ from fenbu.errors import InputError
 from fenbu.optimize.evaluation.job import Job, Outcome, described
 from fenbu.optimize.evaluation.processes import Parcel, abandon, isolated
 
+# Seconds of work that are kept waiting on a cluster for each of its threads.
+_ROUND_TRIP = 0.3
+
 
 class Pool:
     """Runs ``task`` on ``executor``, which has ``count`` workers.
 
     Attributes:
-        window: the most tasks to hand over at once.
         losses: the exceptions by which the executor says that a task's worker died.
         client: a Dask client, if that is what does the work.
     """
 
-    window: float = math.inf
     losses: tuple[type[BaseException], ...] = ()
     client: Any = None
 
@@ -43,6 +44,10 @@ class Pool:
 
     def _start(self, arguments: Any, count: int) -> "Future[list[Outcome]]":
         return self._executor.submit(self._task, arguments, count)
+
+    def window(self, seconds: float) -> float:
+        """The most tasks to hand over at once, if an evaluation takes ``seconds``."""
+        return math.inf
 
     def withdraw(self, futures: Iterable["Future[Any]"]) -> None:
         """Take back those that have not started."""
@@ -76,13 +81,15 @@ class _Cluster(Pool):
         self._parcel = client.submit(Parcel, *_parcel(job, timeout, 1, None))
         super().__init__(client.get_executor(pure=False), isolated, sum(client.nthreads().values()))
         self.client, self.losses = client, (KilledWorker,)
-        # Tasks that wait on the cluster hide the round trip, but cannot be taken back.
-        self.window = 2 * self.count
 
     def _start(self, arguments: Any, count: int) -> "Future[list[Outcome]]":
         # Dask would take a user's tuples and strings for tasks and keys.
         task = partial(_with_parcel, arguments, count)
         return self._executor.submit(task, self._parcel)
+
+    def window(self, seconds: float) -> float:
+        """Tasks that wait on the cluster hide the round trip, but cannot be taken back."""
+        return int(self.count * (1 + _ROUND_TRIP / seconds))
 
     def withdraw(self, futures: Iterable["Future[Any]"]) -> None:
         """Dask would also drop the results of those that have started."""

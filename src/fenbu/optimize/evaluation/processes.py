@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import time
+from multiprocessing.util import Finalize
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -28,8 +29,7 @@ class Parcel(NamedTuple):
     Attributes:
         token: names the run.
         threads: for each worker's numerical libraries, unless the environment sets them.
-        environment: None on a cluster, whose machines have their own, and outlive the user's edits
-            to the code. There each run gets new processes.
+        environment: None on a cluster, whose machines have their own.
     """
 
     token: str
@@ -42,19 +42,32 @@ class Parcel(NamedTuple):
 
 
 class _Worker:
-    def __init__(self, threads: int) -> None:
-        settings = {name: os.environ.get(name, str(threads)) for name in _THREAD_SETTINGS}
+    def __init__(self, parcel: Parcel) -> None:
+        settings = {name: os.environ.get(name, str(parcel.threads)) for name in _THREAD_SETTINGS}
         # Dask's workers are daemons, which may not have children. These end with their parent.
         multiprocessing.current_process().daemon = False
         self._pool = loky.ProcessPoolExecutor(1, initializer=_start, env=settings)
-        self.threads, self.token = threads, ""
+        # A process that multiprocessing started waits for its children before any other clean-up.
+        self._finalizer = Finalize(
+            self, self._pool.shutdown, kwargs={"kill_workers": True}, exitpriority=99
+        )
+        self._surroundings, self._token = (parcel.threads, parcel.folder, parcel.path), ""
         self._process: psutil.Process | None = None
+
+    def serves(self, parcel: Parcel) -> bool:
+        """Whether it is alive, and has imported nothing other than a new process would."""
+        if (
+            self._surroundings != (parcel.threads, parcel.folder, parcel.path)
+            or not self._is_alive()
+        ):
+            return False
+        return self._token == parcel.token or not self._pool.submit(_is_stale).result()
 
     def call(self, parcel: Parcel, arguments: Any, count: int) -> list[Outcome]:
         while True:
-            if self.token != parcel.token:  # Starting and loading are outside the timeout.
+            if self._token != parcel.token:  # Starting and loading are outside the timeout.
                 self._process = psutil.Process(self._pool.submit(_load, parcel).result())
-                self.token = parcel.token
+                self._token = parcel.token
             try:
                 outcomes = self._pool.submit(_evaluate, arguments, count).result(parcel.timeout)
             except TimeoutError:
@@ -63,20 +76,22 @@ class _Worker:
                 raise Lost("the death of its worker process") from None
             if outcomes is not None:
                 return outcomes
-            self.token = ""  # loky has replaced a process whose memory kept growing.
+            self._token = ""  # loky has replaced a process whose memory kept growing.
 
-    def is_alive(self) -> bool:
+    def _is_alive(self) -> bool:
         with contextlib.suppress(psutil.NoSuchProcess):
             return self._process is not None and self._process.status() != psutil.STATUS_ZOMBIE
         return False
 
     def end(self) -> None:
+        self._finalizer.cancel()
         self._pool.shutdown(wait=False, kill_workers=True)
 
 
 _idle: list[_Worker] = []
 _busy: dict[_Worker, str] = {}
-_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 def isolated(parcel: Parcel, arguments: Any, count: int) -> list[Outcome]:
@@ -101,22 +116,23 @@ def abandon(token: str) -> None:
 
 
 def _borrow(parcel: Parcel) -> _Worker:
-    with _lock:
-        while _idle:
+    while True:
+        try:
             worker = _idle.pop()
-            current = parcel.environment is not None or worker.token == parcel.token
-            if current and worker.threads == parcel.threads and worker.is_alive():
-                break
-            worker.end()
-        else:
-            worker = _Worker(parcel.threads)
-        _busy[worker] = parcel.token
+        except IndexError:
+            worker = _Worker(parcel)
+            break
+        if worker.serves(parcel):
+            break
+        worker.end()
+    _busy[worker] = parcel.token
     return worker
 
 
 # What follows runs in the workers.
 
 _job: Job | None = None
+_STARTED = time.time()
 
 
 def _start() -> None:
@@ -131,6 +147,19 @@ def _end_with_parent(parent: int) -> None:
         with contextlib.suppress(psutil.Error):
             child.kill()
     os._exit(1)
+
+
+def _is_stale() -> bool:
+    """Whether a module has been edited since this process began."""
+    files = filter(
+        None,
+        (
+            vars(module).get("__file__")
+            for module in list(sys.modules.values())
+            if hasattr(module, "__dict__")
+        ),
+    )
+    return any(os.path.exists(file) and os.path.getmtime(file) > _STARTED for file in files)
 
 
 def _load(parcel: Parcel) -> int:

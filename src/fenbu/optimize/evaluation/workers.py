@@ -38,7 +38,7 @@ class Workers:
             if stopped():
                 waiting.clear()
                 self._pool.withdraw(running)
-            while waiting and len(running) < self._pool.window:
+            while waiting and len(running) < self._pool.window(self._seconds):
                 future = self._submit(points, group := waiting.popleft())
                 running[future] = group
                 future.add_done_callback(ended.put)
