@@ -33,6 +33,7 @@ def test_it_matches_the_library_and_leaves_identifiers_out(rows, capsys):
     expected = CertifiedSVC(random_state=0).fit(rows, rows[:, 0] <= 0).certificate_
     assert found["risk"] == pytest.approx(expected.risk)
     assert "id (identifier)" in found["statement"]
+    assert "The classes are ['=yes', 'no']." in found["notes"]
     assert json.loads(Path("c.json").read_text()) == found
 
 

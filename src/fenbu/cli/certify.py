@@ -80,6 +80,7 @@ def certify(
     except LimitError as error:
         fact = str(error).partition(". ")[0]
         raise LimitError(f"{fact}. Use --model linear, or fewer rows.") from None
+    notes.append(f"The classes are {checks.brief(classifier.classes_.tolist())}.")
     certificate = replace(certificate, notes=(*table.notes, *notes, *certificate.notes))
     if save is not None:
         certificate.save(save)
