@@ -2,6 +2,7 @@
 
 from fenbu.models.bins import Binned, BinnedLearner
 from fenbu.models.cauchy import Cauchy, CauchyLearner
+from fenbu.models.divergence import kl_divergence
 from fenbu.models.factors import Factors
 from fenbu.models.gaussian import Gaussian, GaussianLearner
 from fenbu.models.histograms import (
@@ -48,4 +49,5 @@ __all__ = [
     "NodeHistogramLearner",
     "PlackettLuce",
     "PlackettLuceLearner",
+    "kl_divergence",
 ]
