@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 
 import numpy as np
 import pyarrow as pa
@@ -48,6 +50,7 @@ def read(tmp_path):
         CLEAN.replace("high\n", "high\n,,\n  \n"),
         CLEAN.replace("ö", "o\u0308", 1),
         CLEAN.replace(",,", ",NA,"),
+        CLEAN.replace("Oslo", "Oslo\u200b\u00a0"),
         CLEAN.replace(",,", ",-,"),
         CLEAN.replace("1200.5", '"1,200.5"'),
         CLEAN.encode("utf-8-sig"),
@@ -97,6 +100,8 @@ def test_arrays():
         ("a,b\nr,1,2\ns,3,4\n", "line 1 has 2 cells"),
         ('a,b\n1,2\n1,2\n3,"x\n4,y\n5,z\n', "left open"),
         ("a;b\n7;x\n1.234;y\n", "line 3, column 'a'.*decimal mark"),
+        ("a,b\nx,1.5\ny,2\nTotal,3.5\n", "line 4, column 'b' is the sum"),
+        ("a,b\n" + "2,0.5\n" * 9 + "18,4.5\n", "row of totals"),
         ("y,n\nn,n\ny,y\n", "header or data"),
         (CLEAN.encode("cp1252"), "encoding"),
         (b"a,b\n" + b"x,y\n" * 9000 + b"\xe9,z\n", "encoding"),
@@ -122,6 +127,35 @@ def test_options_settle_what_is_open(read):
     assert read("a,b\n1.10,x\n1.1,y\n", types={"a": "categorical"})["a"].labels == ("1.1", "1.10")
     with pytest.raises(InputError, match="Did you mean 'size'"):
         read(CLEAN, types={"Size": "numeric"})
+
+
+def test_what_may_be_meant_is_kept(read):
+    table = read("a,b\nhigh,1\nHigh.,2\nlow,3\n")
+    assert (table.rows, len(table["a"].labels)) == (3, 3)
+    assert table.notes == ["Kept 'High.' and 'high' apart in a. If they are one, spell them alike."]
+    assert read("a,b\nx,1.5\nTotal,1.5\n", types={"b": "numeric"}).rows == 2
+
+
+def test_numbers_with_a_unit_are_not_taken_for_identifiers():
+    with pytest.raises(InputError, match=r"'0\.5 mm' is not a number"):
+        read_table({"length": [f"{i}.5 mm" for i in range(12)]}).usable()
+
+
+def test_labels_full_of_delimiters_are_read_rightly_or_not_at_all(read, rng):
+    pools = [["x|y", "z|w"], ["Lee, K", "Wu, J"], ["(1,5]", "(5,9]"], ["a;b", "c"], ["it's", '5"']]
+    refusals = []
+    for _ in range(300):
+        columns = {f"c{j}": rng.choice(pools[rng.integers(5)], 5).tolist() for j in range(3)}
+        text, mark = io.StringIO(), rng.choice(list(",;\t|"))
+        csv.writer(text, delimiter=mark).writerows([columns, *zip(*columns.values(), strict=True)])
+        try:
+            table = read(text.getvalue())
+        except InputError as error:
+            refusals.append(str(error))
+            table = read(text.getvalue(), delimiter=mark)
+        assert contents(table) == columns
+    assert len(refusals) < 60
+    assert all("delimiter" in message for message in refusals)
 
 
 def test_types_are_inferred(rng):

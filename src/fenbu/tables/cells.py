@@ -18,6 +18,9 @@ NO_NUMBER = frozenset({"None", "none", "na", "NAN", "-", "--", "–", "—", "."
 #: Past this, floats skip whole numbers.
 LARGEST_WHOLE = 2**53
 
+# Spaces that look like any other, and characters that do not show at all.
+_UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\0\u200b\ufeff")
+
 _GROUPING = " \u00a0\u202f'’"
 _PLAIN = {mark: re.compile(rf"[0-9eE+\-{mark}\n]*") for mark in ".,"}
 _LEADING_ZERO = re.compile(r"\n0[0-9]")
@@ -32,6 +35,7 @@ _TO_PLAIN = {
     mark: str.maketrans(mark + "−", ".-", other + _GROUPING) for mark, other in (".,", ",.")
 }
 _AMOUNT = re.compile(r"[(+\-−]?[$€£¥]?\s?-?[0-9.,]*[0-9][0-9.,\s]*(?:[eE][+\-]?[0-9]+)?[%$€£¥)]?")
+_WITH_UNIT = re.compile(r"[+\-−]?[0-9.,]*[0-9]\s?([^\W\d]{1,6}(?:/\w{1,4})?|°\w?)")
 
 
 def label(value: Any) -> str:
@@ -42,7 +46,12 @@ def label(value: Any) -> str:
 
 def tidy(text: str) -> str:
     """``text`` without stray spaces, and with one spelling for each accented letter."""
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.translate(_UNSEEN).strip())
+
+
+def gist(text: str) -> str:
+    """What is left of a label without case, letter width, doubled spaces or a final stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def natural(text: str) -> list[Any]:
@@ -59,6 +68,12 @@ def is_number(text: str, marks: str = ".,") -> bool:
 def is_amount(text: str) -> bool:
     """Whether ``text`` is a number, or would be without its currency or per cent sign."""
     return bool(_AMOUNT.fullmatch(text))
+
+
+def share_a_unit(texts: Sequence[str]) -> bool:
+    """Whether all are numbers with the same unit after them, as in ``39.1 mm``."""
+    units = {match and match[1] for match in map(_WITH_UNIT.fullmatch, texts)}
+    return len(units) == 1 and None not in units
 
 
 def as_numbers(texts: Sequence[str], mark: str) -> Floats | None:

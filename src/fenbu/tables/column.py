@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fenbu.arrays import Array, Bools, Floats
-from fenbu.tables.cells import is_amount, label
+from fenbu.tables.cells import is_amount, label, share_a_unit
 
 #: Whole numbers are categories if a column has at most this many different ones, each used twice
 #: on average. Any two values are.
@@ -91,6 +91,8 @@ class Column(Sequence[Any]):
         if len(self.labels) <= min(MOST_CATEGORIES, len(present) / 2):
             return "categorical"
         seen = [self.labels[code] for code in np.unique(present)]
+        if len(seen) >= 5 and share_a_unit(seen):
+            return "mixed"
         amounts = [text for text in seen if is_amount(text) and not text.isdigit()]
         digits = [text for text in seen if text.isdigit()]
         # Digits alone became text because they are codes, with leading zeros or of great length.

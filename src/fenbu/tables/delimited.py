@@ -1,15 +1,15 @@
-"""Delimited files. Arrow parses the rows; this finds where the table starts."""
+"""Delimited files. CleverCSV tells the delimiter and Arrow parses; this finds the first row."""
 
 import csv
 import io
 import json
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -19,11 +19,10 @@ from fenbu.files import reading
 from fenbu.tables.cells import MISSING, is_number, tidy
 from fenbu.tables.table import FORMULA
 
-# On a tie the earlier wins: commas also occur in decimals, and spaces in labels.
 _DELIMITERS = "\t;|,"
 
-# Rows that settle the layout.
-_HEAD = 200
+# The rows that settle the layout, and the lines and letters that settle the delimiter.
+_HEAD, _SNIFFED_LINES, _SNIFFED_LETTERS = 200, 30, 2**15
 
 Record = tuple[int, list[str]]
 
@@ -52,21 +51,22 @@ class Layout:
 def find_layout(
     path: Path, encoding: str | None, delimiter: str | None, header: bool | int | None
 ) -> Layout:
-    """The layout under which most of the first rows have the same number of cells."""
+    """The layout that the first rows show. Where they leave it open, an error says so."""
     with reading(path) as stream:
         encoding = encoding or json.detect_encoding(stream.read(4))
-    heads = {}
-    for mark in delimiter or _DELIMITERS:
-        with closing(_records(path, encoding, mark)) as records:
-            heads[mark] = list(islice(records, _HEAD))
-    delimiter = max(heads, key=lambda mark: _agreement(heads[mark]))
-    head = heads[delimiter]
+    named, delimiter = delimiter, delimiter or _sniff(path, encoding)
+    with closing(_records(path, encoding, delimiter)) as records:
+        head = list(islice(records, _HEAD))
+    if not named and _is_one_column_of_decimals(head):
+        return find_layout(path, encoding, "\t", header)
     if not head:
         raise InputError(f"{path} is empty.")
     if header is None or isinstance(header, bool):
         first = _first_row(path, head)
     else:
         first = sum(line < checks.whole("header", header) for line, _ in head[:-1])
+    if not named:
+        _refuse_other_delimiter(path, head[: first + 2])
     line, cells = head[first]
     notes = [f"Passed over line {n}, a title: {checks.brief(row[0])}." for n, row in head[:first]]
     if _is_header(path, head[first:]) if header is None else header:
@@ -76,14 +76,33 @@ def find_layout(
     return Layout(path, encoding, delimiter, [""] * len(cells), skip, notes)
 
 
+def _sniff(path: Path, encoding: str) -> str:
+    from clevercsv import Detector
+
+    with _text(path, encoding) as text:
+        sample = "".join(islice(filter(str.strip, text), _SNIFFED_LINES))[:_SNIFFED_LETTERS]
+    if (dialect := Detector().detect(sample.replace("\0", ""), list(_DELIMITERS))) is None:
+        raise InputError(f"{path} could have more than one delimiter. Say which it is.")
+    return dialect.delimiter or "\t"  # One column needs none.
+
+
 def _records(path: Path, encoding: str, delimiter: str) -> Any:
     """Each row that is not blank, after the number of its last line."""
+    with _text(path, encoding) as text:
+        reader = csv.reader(text, delimiter=delimiter)
+        try:
+            yield from ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, line {reader.line_num}: {error}. Is a quote left open?"
+            ) from None
+
+
+@contextmanager
+def _text(path: Path, encoding: str) -> Iterator[TextIO]:
     try:
         with reading(path) as stream, io.TextIOWrapper(stream, encoding, newline="") as text:  # type: ignore[type-var]
-            reader = csv.reader(text, delimiter=delimiter)
-            for cells in reader:
-                if any(map(str.strip, cells)):
-                    yield reader.line_num, cells
+            yield text
     except UnicodeError:
         raise InputError(
             f"{path} is not text in the encoding {encoding}. Save it as CSV in UTF-8, or name its "
@@ -91,10 +110,6 @@ def _records(path: Path, encoding: str, delimiter: str) -> Any:
         ) from None
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Try utf-8 or cp1252.") from None
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {reader.line_num}: {error}. Is a quote left open?"
-        ) from None
 
 
 def _width(head: list[Record]) -> int:
@@ -102,12 +117,20 @@ def _width(head: list[Record]) -> int:
     return Counter(len(cells) for _, cells in reversed(head)).most_common(1)[0][0]
 
 
-def _agreement(head: list[Record]) -> float:
-    if not head or (width := _width(head)) == 1:
-        return 0.0
-    if len(head[0][1]) == 1 and all(is_number(",".join(cells).strip()) for _, cells in head[1:]):
-        return 0.0  # One column, with decimal commas.
-    return sum(len(cells) == width for _, cells in head) / len(head)
+def _is_one_column_of_decimals(head: list[Record]) -> bool:
+    """Whether a single name heads numbers that were split at their decimal commas."""
+    rows = [",".join(cells).strip() for _, cells in head[1:] if len(cells) > 1]
+    return bool(rows) and len(head[0][1]) == 1 and all(map(is_number, rows))
+
+
+def _refuse_other_delimiter(path: Path, top: list[Record]) -> None:
+    """What passes for a title or a single name may be a header, split by the wrong character."""
+    for (line, cells), (next_line, below) in pairwise(top):
+        for mark in _DELIMITERS if len(cells) == 1 and next_line == line + 1 else "":
+            if mark in cells[0] and mark in "".join(below):
+                raise InputError(
+                    f"{path}, line {line}: the delimiter could be {mark!r}. Say which it is."
+                )
 
 
 def _first_row(path: Path, head: list[Record]) -> int:
@@ -193,7 +216,7 @@ def read_cells(layout: Layout) -> Iterator[tuple[list[str], Any]]:
         joined = "".join(texts)
         if "\n" in joined or "\r" in joined:
             _refuse_open_quote(layout, texts)
-        if not joined.isascii() or any(mark in joined for mark in " \t\r\n'"):
+        if not joined.isascii() or any(mark in joined for mark in " \t\r\n\0'"):
             texts = [unwrap(text).replace("\r\n", "\n") for text in texts]
         yield texts, np.from_dlpack(coded.indices)[filled]
         pa.default_memory_pool().release_unused()

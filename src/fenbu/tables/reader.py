@@ -19,6 +19,9 @@ from fenbu.tables.table import Table
 
 TYPES = ("categorical", "numeric", "ignore")
 
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合计|总计)\b", re.IGNORECASE)
+_FEWEST_TERMS = 8
+
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
@@ -65,7 +68,42 @@ def read_table(
     for name, kind in kinds.items():
         if not table[name].holds_numbers and kind == "numeric":
             table[name] = Column(table.numbers([name], missing=True)[:, 0], kind=kind)
+    if not isinstance(source, Table):
+        table.notes += filter(None, (_lookalikes(*pair) for pair in table.items()))
+        if table.line_of:
+            _refuse_totals(table)
     return table
+
+
+def _lookalikes(name: str, column: Column) -> str | None:
+    """A note on labels that may be one, typed in two ways. They may also be genotypes or grades."""
+    if column.holds_numbers or column.kind != "categorical" or column.declared:
+        return None
+    firsts: dict[str, str] = {}
+    for label in column.labels:
+        if (first := firsts.setdefault(text.gist(label), label)) != label:
+            return (
+                f"Kept {first!r} and {label!r} apart in {name}. If they are one, spell them alike."
+            )
+    return None
+
+
+def _refuse_totals(table: Table) -> None:
+    """A spreadsheet's last row may sum the others. Setting the columns' types says it does not."""
+    words = (column[-1] or "" for column in table.values() if not column.holds_numbers)
+    named = any(map(_TOTAL.match, words))
+    filled = {n: c[:] for n, c in table.items() if c.holds_numbers and not np.isnan(c[-1])}
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = [n for n, x in filled.items() if abs(np.nansum(x[:-1]) - x[-1]) < 1e-4 * abs(x[-1])]
+    for name in sums:
+        # Without the word, rule out chance: every column adds up, from many positive terms.
+        terms = filled[name][:-1]
+        plain = len(sums) == len(filled) and (terms > 0).sum() >= _FEWEST_TERMS
+        if not table[name].declared and (named or (plain and not (terms < 0).any())):
+            raise InputError(
+                f"{table.place(table.rows - 1, name)} is the sum of the rows above. Remove the row "
+                "of totals or, if it is data, set the column's type."
+            )
 
 
 def _open(
