@@ -1,5 +1,6 @@
-"""``fenbu learn`` on a long table and a wide one, each in a new process. About 2 minutes."""
+"""``fenbu learn`` on a long table and a wide one, each in a new process. About a minute."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -25,13 +26,17 @@ def learnt(rows, size, folder):
     data, saved = Path(folder, "data.csv"), Path(folder, "network.json")
     truth.simulate(rows).write(data)
     arguments = ["learn", str(data), "-o", str(saved)]
+    before = sum(os.times()[2:4])
     seconds, memory = in_new_process(f"from fenbu.cli.app import main; main({arguments})")
+    spent = sum(os.times()[2:4]) - before
     errors = f"{bayesnet.shd(bayesnet.read(saved), truth):,} of {len(truth.edges):,} edges"
-    return [f"{rows:,} x {size:,}", data.stat().st_size / 2**20, seconds, memory, errors]
+    return [f"{rows:,} x {size:,}", data.stat().st_size / 2**20, spent, seconds, memory, errors]
 
 
 def run():
     with tempfile.TemporaryDirectory() as folder:
         learnt(300, 5, folder)  # Compile.
         rows = [learnt(*shape, folder) for shape in ((300, 8), (1_000_000, 40), (5000, 1000))]
-    return table(["rows x columns", "CSV, MB", "wall seconds", "peak MB", "SHD"], rows)
+    return table(
+        ["rows x columns", "CSV, MB", "CPU seconds", "wall seconds", "peak MB", "SHD"], rows
+    )

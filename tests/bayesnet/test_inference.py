@@ -202,7 +202,7 @@ def test_numbers_find_their_states():
         ([Node("a", [0, 1], 0.5), Node("b", [0, 1], {0: 0.5}, "a")], "no probabilities given a=1"),
         ([Node("a", [0, 1, 2], [0.5, 0.5])], "needs 3 numbers"),
         ([LinearNode("a", 0, 0)], "sd must be"),
-        ([], "needs nodes"),
+        ([], "at least one variable"),
     ],
 )
 def test_mistakes_in_building(nodes, message):

@@ -201,6 +201,18 @@ def test_a_table_of_every_kind_of_column(rng):
     assert len(spiked.states["x"]) == 3
 
 
+def test_noise_in_few_rows_gives_few_edges(rng):
+    assert len(bayesnet.learn(rng.normal(size=(10, 30))).edges) < 15
+    assert bayesnet.learn(rng.integers(2, size=(500, 40))).graph.degrees.sum() < 3
+
+
+def test_a_long_table_is_explored_on_part_of_its_rows(random_network, monkeypatch):
+    table = random_network(0, 9).simulate(3000)
+    best = bayesnet.learn(table, "bic", "best-first")
+    monkeypatch.setattr("fenbu.bayesnet.structure._SCOUTED_ROWS", 300)
+    assert bayesnet.shd(bayesnet.learn(table, "bic"), best) == 0
+
+
 def test_long_work_reports_and_heeds_a_time_limit(random_network, monkeypatch, capsys):
     monkeypatch.setattr("fenbu.bayesnet.progress._DELAY", 0)
     table = random_network(0).simulate(200)
@@ -233,7 +245,7 @@ def test_mistakes(random_network, options, message):
 @pytest.mark.parametrize(("size", "message"), [(21, "21 variables"), (18, "Set max_parents")])
 def test_exact_search_has_limits(rng, size, message):
     with pytest.raises(LimitError, match=message):
-        bayesnet.learn(rng.normal(size=(30, size)), search="best-first")
+        bayesnet.learn(rng.normal(size=(200, size)), search="best-first")
 
 
 @pytest.mark.parametrize(("method", "tolerance"), [("exact", 1e-9), ("mcmc", 0.03)])

@@ -59,10 +59,8 @@ def build(*nodes: Node) -> Network: ...
 def build(*nodes: LinearNode) -> GaussianNetwork: ...
 def build(*nodes: Any) -> Network | GaussianNetwork:
     """The network of these nodes, in any order."""
-    if {type(node) for node in nodes} not in ({Node}, {LinearNode}):
-        raise InputError(
-            f"A network needs nodes, all Node or all LinearNode, not {checks.brief(nodes)}."
-        )
+    if {type(node) for node in nodes} not in (set(), {Node}, {LinearNode}):
+        raise InputError(f"The nodes must be all Node or all LinearNode: {checks.brief(nodes)}.")
     columns = columns_of((node.name, getattr(node, "states", ...)) for node in nodes)
     edges = []
     for node in nodes:

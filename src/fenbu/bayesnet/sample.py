@@ -113,6 +113,8 @@ def _states(table: Table, name: str, bins: Bins, notes: list[str]) -> tuple[str,
     if not (_measured(table, name) or (named and own is not None)):
         return column.labels
     values = column[:] if column.holds_numbers else table.numbers([name], missing=True)[:, 0]
+    if own is None and not column.declared and len(np.unique(values)) <= BINS:
+        return column.labels
     if isinstance(own, Collection) and not isinstance(own, str):
         states = between(sorted({checks.number(f"a cut of {name}", x, -1e308, 1e308) for x in own}))
     else:

@@ -12,6 +12,7 @@ from fenbu.bayesnet.dependence import DISCRETE_TESTS, TESTS, Tests
 from fenbu.bayesnet.equivalence import graph_of, named_pairs
 from fenbu.bayesnet.gaussian import GaussianNetwork, GaussianScore
 from fenbu.bayesnet.graph import Graph
+from fenbu.bayesnet.greedy import MOST_PARENTS
 from fenbu.bayesnet.parameters import Estimator, expected_moments
 from fenbu.bayesnet.progress import Progress
 from fenbu.bayesnet.sample import Bins, Sample, sample_of
@@ -36,6 +37,9 @@ SEARCHES = (*_BY_SCORE, "pc")
 
 # These scores charge little or nothing for a parent that splits the rows into ones and twos.
 _UNBOUNDED, _THEIR_PARENTS = ("loglik", "k2", "bdeu"), 8
+
+# With fewer rows for each parent, some regression fits noise almost exactly.
+_ROWS_PER_SLOPE = 5
 
 # On a long table, the default search does most of its exploring on this many random rows.
 _SCOUTED_ROWS = 30_000
@@ -130,11 +134,14 @@ class Structure:
         barred = [
             (columns.index(a), columns.index(b)) for a, b in self.forbidden if {a, b} <= known
         ]
-        if most is None and self.score_name in _UNBOUNDED:
-            most = max(_THEIR_PARENTS, required.degrees[widest])
-        if most is not None and required.degrees[widest] > most:
+        if most is None:
+            most = _THEIR_PARENTS if self.score_name in _UNBOUNDED else MOST_PARENTS
+            if not columns.arities[0]:
+                most = min(most, len(rows.data) // _ROWS_PER_SLOPE)
+            most = max(most, 1, required.degrees[widest])
+        if required.degrees[widest] > most:
             raise InputError(f"{columns.names[widest]} has more required parents than {most}.")
-        knowledge = Knowledge.of(len(columns), required.edges, barred, most and int(most))
+        knowledge = Knowledge.of(len(columns), required.edges, barred, int(most))
         score, cost = self.scorer(rows.data, rows.copies)
         counted = len(rows.data) if columns.arities[0] else 1
         return Task(score, knowledge, rng, counted, cost, self.effort, progress=progress)

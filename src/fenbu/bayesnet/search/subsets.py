@@ -38,7 +38,7 @@ def all_subset_scores(task: Task, remedy: str) -> tuple[Ints, Floats]:
     """With every other node as a candidate: the candidates and the scores of each node."""
     size, most = task.size, task.knowledge.most
     limits.require(size, limits.EXACT_STRUCTURE_VARIABLES, "variables", remedy)
-    sets = size * sum(math.comb(size - 1, k) for k in range(most + 1))
+    sets = size * sum(math.comb(size - 1, k) for k in range(min(most, size) + 1))
     limits.require(sets, limits.PARENT_SETS, "sets of parents", f"Set max_parents. {remedy}")
     others = np.array([np.delete(np.arange(size), child) for child in range(size)])
     return others, np.array([subset_scores(task, i, others[i]) for i in range(size)])
