@@ -18,8 +18,8 @@ from sklearn.tree import DecisionTreeRegressor
 import fenbu
 from benchmarks.measure import table
 
-SEEDS = range(1, 10)
-FITTING_BUDGET, TUNING_BUDGET = 20_000, 60
+SEEDS = range(1, 8)
+FITTING_BUDGET, TUNING_BUDGET = 10_000, 60
 
 
 def predators(t, *p):

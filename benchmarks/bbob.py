@@ -12,7 +12,7 @@ import fenbu
 FUNCTIONS = range(1, 25)
 TARGETS = np.logspace(2, -8, 51)
 BUDGET_PER_VARIABLE = 10_000
-# pycma's counts do not depend on the machine, and take half an hour to repeat.
+# pycma's counts do not depend on the machine, and take minutes to repeat.
 _CACHE = Path(__file__).parent.parent / ".benchmark_cache"
 
 

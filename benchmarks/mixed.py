@@ -13,7 +13,7 @@ import fenbu
 from benchmarks.measure import table, times
 
 SIZES = (3, 6)
-SEEDS = range(1, 8)
+SEEDS = range(1, 6)
 CHOICES, REACH, TARGET, BUDGET = 5, 10, 1e-6, 30_000
 
 

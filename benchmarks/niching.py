@@ -6,7 +6,7 @@ import numpy as np
 import fenbu
 from benchmarks.measure import table
 
-SEEDS = (1, 2, 3)
+SEEDS = (1, 2)
 ACCURACIES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
 
 # Each problem's variables and budget, from the competition's report.

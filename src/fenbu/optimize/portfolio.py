@@ -24,6 +24,9 @@ _NARROWEST, _WIDENING = 8, 200
 # A budget up to this, in up to this many variables, is too short for an evolution strategy.
 _SHORT, _FEW_VARIABLES = 200, 16
 
+# By this many evaluations a descent gets its turn, since it is far quicker on a smooth objective.
+_FIRST_SCOUTS = 42
+
 # A large run starts at the mean of this many of the best points in a random sample. That is near
 # enough to the broad funnel for its steps to be shortened by these factors, in turn.
 _ELITE, _ZOOMS = 8, (0.35, 0.6)
@@ -100,7 +103,7 @@ class Portfolio(ABC):
         count = max(width, min(self.space.dimension + 4, horizon // 3), 2)
         points = first_points(count, self.space, self.rng, self.context)
         scout.add(points, (yield points))
-        yield from scout.explore(0.7 * horizon - ledger.spent, width)
+        yield from scout.explore(min(0.7 * horizon, _FIRST_SCOUTS) - ledger.spent, width)
         before = ledger.best
         if self.space.kind == "real" or horizon >= 20 * self.space.dimension:
             yield from metered(self.descend(before, 0.1, width), horizon - ledger.spent)

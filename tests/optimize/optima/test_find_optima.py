@@ -73,6 +73,11 @@ def test_saddles_and_inflections_are_no_optima():
     assert places(found) == [(0, -5), (0, 5)]
 
 
+def test_a_slope_without_end_has_no_optimum():
+    space = Real(-math.inf, math.inf, size=2)
+    assert find_optima(lambda x: x[0], space, 30_000, seed=0, x0=[1, 1]) == []
+
+
 def test_a_staircase_has_one_optimum():
     found = find_optima(lambda x: (np.rint(x - 1) ** 2).sum(), SQUARE, seed=0)
     assert [one.fun for one in found] == [0]

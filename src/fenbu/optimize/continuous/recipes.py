@@ -28,7 +28,7 @@ def recipe(learner: Learner, variance: str, population: int | None, smallest: fl
     """The loop around ``learner``, with the selection and replacement that ``variance`` needs."""
     if checks.one_of("variance", variance, ("adaptive", "textbook")) == "textbook":
         return EDA(learner, Truncation(0.5), population=population, smallest=2 * round(smallest))
-    return EDA(Adaptive(learner), Truncation(0.35), Elitist(0), population, round(smallest), 30)
+    return EDA(Adaptive(learner), Truncation(0.35), Elitist(0), population, round(smallest), 20)
 
 
 def umda(space: Space, variance: str, population: int | None) -> EDA:
@@ -95,14 +95,14 @@ class EGNA:
 class AMaLGaM:
     """An adaptive Gaussian whose covariance builds up over the generations (Bosman 2009).
 
-    Choose it as the strongest general EDA for real variables.
+    Choose it as the general EDA for real variables: it needs fewer points than `EMNA`.
     """
 
     population: int | None = None
 
     def search(self, space: Space, rng: Generator, context: Context) -> Search:
         require_covariance(self, space)
-        learner, smallest = GaussianLearner(True, None), 10 + 10 * math.sqrt(space.dimension)
+        learner, smallest = GaussianLearner(True, None), 32 * math.sqrt(space.dimension)
         return recipe(learner, "adaptive", self.population, smallest).search(space, rng, context)
 
 

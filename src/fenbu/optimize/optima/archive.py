@@ -60,7 +60,8 @@ class Archive:
         size, space = len(self.widths), self._space
         # Steps along the axes see past a kink or a bound in another variable.
         directions = np.concatenate((np.eye(size), self._rng.standard_normal((size + 1, size))))
-        steps = RESOLUTION * self.widths * directions
+        # Far out on an open variable, a step must still change the point.
+        steps = np.maximum(RESOLUTION * self.widths, 1e-13 * np.abs(sample.point)) * directions
         points = (sample.point + np.concatenate((steps, -steps))).clip(space.low, space.high)
         values = yield points
         if values.min() < sample.value - 4 * ROUNDING * abs(sample.value):

@@ -19,7 +19,7 @@ from fenbu.optimize.method import Context, Search, nothing
 from fenbu.optimize.optima.archive import RESOLUTION, Archive
 from fenbu.optimize.optima.funnels import Funnels
 from fenbu.optimize.optima.survey import Grid, Survey
-from fenbu.optimize.phases import Ledger, Phase, Sample, best_of, metered, together
+from fenbu.optimize.phases import Ledger, Phase, Sample, best_of, metered, quiet, together
 from fenbu.optimize.restarts import take_turns
 from fenbu.spaces import Space
 
@@ -78,7 +78,7 @@ class Hunt:
 
     def search(self) -> Search:
         """The whole search, which never ends."""
-        return self._ledger.watch(self._search())
+        return quiet(self._ledger.watch(self._search()))
 
     def _search(self) -> Search:
         if self._context.x0 is not None:

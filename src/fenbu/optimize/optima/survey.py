@@ -103,7 +103,7 @@ class Grid:
 
     def guesses(self, optima: Floats, count: int) -> Floats:
         """Up to ``count`` new points, each variable of which is set as in one of the ``optima``."""
-        cells = np.rint((optima - self._low) / self._cell).astype(np.int64)
+        cells = np.rint((optima - self._low) / self._cell) + 0.0  # One zero, of one sign.
         self._seen.update(map(bytes, cells))
         lines = [np.unique(column, return_index=True)[1] for column in cells.T]
         picks = np.column_stack([self._rng.choice(rows, 200 + 4 * count) for rows in lines])
