@@ -33,6 +33,14 @@ def affords_covariance(dimension: int, budget: int | None) -> bool:
     return dimension <= 40 or (dimension <= 300 and (budget or math.inf) >= 20 * dimension**2)
 
 
+def first_population(population: int | None, space: Space) -> int:
+    """The user's ``population``, checked, or else the default."""
+    if population is None:
+        return default_population(space.dimension)
+    require_population(size := checks.whole("population", population, least=2), space)
+    return size
+
+
 @dataclass(frozen=True)
 class CMAES:
     """Covariance matrix adaptation (Hansen and Ostermeier 2001), with the active update.
@@ -60,10 +68,7 @@ class CMAES:
         if not self._diagonal:
             require_pairwise(self, space, '"sep-cma-es"')
         self.scale(space)
-        if self.population is None:
-            return default_population(space.dimension)
-        require_population(size := checks.whole("population", self.population, least=2), space)
-        return size
+        return first_population(self.population, space)
 
     def run(
         self, space: Space, rng: Generator, context: Context, population: int, zoom: float

@@ -11,16 +11,15 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from fenbu import checks
 from fenbu.arrays import Array, Floats
 from fenbu.errors import InputError
 from fenbu.models.display import counted
 from fenbu.models.gaussian import Gaussian
 from fenbu.models.marginals import Marginals, bounded
-from fenbu.optimize.cmaes.methods import SIGMA_SHARE, affords_covariance
-from fenbu.optimize.cmaes.rates import default_population, rates_for
+from fenbu.optimize.cmaes.methods import SIGMA_SHARE, affords_covariance, first_population
+from fenbu.optimize.cmaes.rates import rates_for
 from fenbu.optimize.cmaes.strategy import Strategy
-from fenbu.optimize.method import Context, Search, require_population
+from fenbu.optimize.method import Context, Search
 from fenbu.optimize.mixed.embedding import Embedding
 from fenbu.optimize.restarts import BIPOP
 from fenbu.spaces import Space
@@ -93,10 +92,7 @@ class MixedCMAES:
                 "MixedCMAES needs a real, integer or permutation variable, and this space has only "
                 'categories. Use method="auto", which picks one that fits.'
             )
-        if self.population is None:
-            return default_population(space.dimension)
-        require_population(size := checks.whole("population", self.population, least=2), space)
-        return size
+        return first_population(self.population, space)
 
     def run(
         self, space: Space, rng: Generator, context: Context, population: int, zoom: float

@@ -31,7 +31,7 @@ _PATIENCE = 2
 
 # The survey is complete when this many rounds in a row, each as large as all before it, have found
 # nothing new, and it has this many points for each variable.
-_QUIET_ROUNDS, _FEWEST_POINTS = 2, 500
+_QUIET_ROUNDS, _FEWEST_POINTS = 3, 500
 
 # An optimum is among the best if it is behind by less than this share of the typical value's lag.
 _TOP = 1e-7
@@ -74,7 +74,7 @@ class Hunt:
         """Whether denser samples have stopped finding optima."""
         dense = min(_FEWEST_POINTS * self._space.dimension, self._survey.capacity)
         idle = not (self._leaders or self._unfinished)
-        return idle and self._quiet_rounds > _QUIET_ROUNDS and len(self._survey.values) >= dense
+        return idle and self._quiet_rounds >= _QUIET_ROUNDS and len(self._survey.values) >= dense
 
     def search(self) -> Search:
         """The whole search, which never ends."""
@@ -91,22 +91,21 @@ class Hunt:
         """A round, or a few descents from the best leaders."""
         survey, size, context = self._survey, self._space.dimension, self._context
         left = (context.budget or math.inf) - self._ledger.spent
-        wanted = min(max(32 * size, len(survey.values)), survey.capacity // 2, left / 6)
+        full = min(max(32 * size, len(survey.values)), survey.capacity // 2)
+        wanted = min(full, left / 6)
         if self._fresh > len(self.archive) // 16:
             yield from self._crossing()
         # Poor basins must not hold up the denser sample that would show better ones.
-        if self._leaders and (
-            self._thorough or self._descended < _PATIENCE * max(wanted, 100 * size)
-        ):
+        patient = self._thorough or self._descended < _PATIENCE * max(wanted, 100 * size)
+        if self._leaders and patient:
             leaders = (self._leaders.pop() for _ in range(4 * self._lanes - 3) if self._leaders)
-            self._descended += yield from metered(
-                together(map(self._explore, leaders), self._lanes)
-            )
+            descents = together(map(self._explore, leaders), self._lanes)
+            self._descended += yield from metered(descents)
             return
         if self.complete:
             yield nothing(self._space)  # A moment at which the run can be stopped.
         self._enlist((yield from survey.round(max(int(wanted), context.width, 8))))
-        self._quiet_rounds, self._descended = self._quiet_rounds + 1, 0
+        self._quiet_rounds, self._descended = self._quiet_rounds + (wanted == full), 0
         self._typical = np.sort(survey.values)[np.isfinite(survey.values).sum() // 4]
 
     def _explore(self, leader: Sample) -> Phase[None]:
@@ -190,6 +189,7 @@ class Hunt:
             yield from self._settle(end, end.value <= level, strategy.model().deviations)
 
     def _crossing(self) -> Phase[None]:
+        """Try the `Grid`'s guesses: a few for each fresh optimum, and mostly from the best."""
         (points, values), count, self._fresh = self.archive.found, 4 * self._fresh, 0
         tops = max(2, int((values <= self._top()).sum()))
         reach = 1.0 if self._thorough else self._rng.random() ** 3
