@@ -14,7 +14,7 @@ from benchmarks.measure import table, times
 
 SIZES = (3, 6)
 SEEDS = range(1, 6)
-CHOICES, REACH, TARGET, BUDGET = 5, 10, 1e-6, 30_000
+CHOICES, REACH, TARGET, BUDGET = 5, 10, 1e-6, 10_000
 
 
 def functions(n, rng):
