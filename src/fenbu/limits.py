@@ -76,6 +76,7 @@ GRAM_ROWS = 12_000
 
 #: Rows times features, or rows times voters, behind a certificate (2 GiB).
 CERTIFIED_CELLS = 2**28
+
 #: Components of a mixture that clustering fits.
 MIXTURE_COMPONENTS = 200
 

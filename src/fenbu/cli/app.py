@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from collections.abc import Sequence
 
@@ -51,6 +52,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     notes.setLevel(logging.INFO)
     try:
         app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as head, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (FenbuError, CycloptsError) as error:
         print(f"fenbu: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,12 +1,13 @@
 """Giving idle workers something to do while a search asks for few points."""
 
 from collections.abc import Callable
-from typing import Any
+from collections.abc import Generator as Steps
+from functools import cache
 
 import numpy as np
 
 from fenbu.arrays import Array, Floats
-from fenbu.optimize.method import Search
+from fenbu.optimize.method import Search, relayed
 
 
 class _Spare:
@@ -32,17 +33,13 @@ class _Spare:
 
 def filled(search: Search, start: Callable[[], Search], least: Callable[[], int]) -> Search:
     """``search``, with its batches filled to ``least`` points from searches made by ``start``."""
-    spare: _Spare | None = None
-    values: Any = None
-    while True:
-        try:
-            points = search.send(values)
-        except StopIteration as end:
-            return str(end.value)
+    spare = cache(lambda: _Spare(start))  # Only if needed, since it draws random numbers.
+
+    def step(points: Array) -> Steps[Array, Floats, Floats]:
         if not 0 < (count := len(points)) < least():
-            values = yield points
-            continue
-        spare = spare or _Spare(start)
-        both = yield np.concatenate((points, spare.take(least() - count)))
-        spare.give(both[count:])
-        values = both[:count]
+            return (yield points)
+        values = yield np.concatenate((points, spare().take(least() - count)))
+        spare().give(values[count:])
+        return values[:count]
+
+    return relayed(search, step)

@@ -100,12 +100,21 @@ def nothing(space: Space) -> Array:
     return np.empty((0, space.dimension), space.dtype)
 
 
-def mapped(search: Search, convert: Callable[[Floats], Floats]) -> Search:
-    """``search``, with the values of each batch passed through ``convert``."""
+def relayed(search: Search, step: Callable[[Array], Generator[Array, Floats, Floats]]) -> Search:
+    """``search``, with ``step`` in charge of getting the values of each batch."""
     values: Any = None
     while True:
         try:
             points = search.send(values)
         except StopIteration as end:
             return str(end.value)
-        values = convert((yield points))
+        values = yield from step(points)
+
+
+def mapped(search: Search, convert: Callable[[Floats], Floats]) -> Search:
+    """``search``, with the values of each batch passed through ``convert``."""
+
+    def step(points: Array) -> Generator[Array, Floats, Floats]:
+        return convert((yield points))
+
+    return relayed(search, step)

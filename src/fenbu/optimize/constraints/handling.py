@@ -1,8 +1,8 @@
 """Any method of a space with real variables, under constraints."""
 
+from collections.abc import Generator as Steps
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -13,7 +13,7 @@ from fenbu.optimize.cmaes.methods import CMAES, SepCMAES
 from fenbu.optimize.constraints.lagrangian import Lagrangian
 from fenbu.optimize.constraints.ranking import feasible_first
 from fenbu.optimize.constraints.sqp import descend
-from fenbu.optimize.method import Context, Method, Search, mapped
+from fenbu.optimize.method import Context, Method, Search, mapped, relayed
 from fenbu.optimize.mixed.strategy import MixedCMAES
 from fenbu.optimize.phases import metered
 from fenbu.optimize.restarts import BIPOP, IPOP
@@ -64,7 +64,9 @@ class _Alternation:
         cma = MixedCMAES() if space.kind == "mixed" else CMAES() if small else SepCMAES()
         start, zoom = context.x0, 1.0
         if small and space.kind == "real":
-            yield from self._watch(self._descend(self._best if start is None else start, context))
+            yield from relayed(
+                self._descend(self._best if start is None else start, context), self._note
+            )
             start, zoom = self._best, _ZOOM
         for turn in count():
             context = context.current()
@@ -72,7 +74,9 @@ class _Alternation:
             size = size if context.elastic else max(size, context.width)
             run = cma.run(space, rng, replace(context, x0=start), size, zoom)
             self._rank, most = np.inf, size * _GENERATIONS * space.dimension
-            spent = yield from metered(self._watch(mapped(run, Lagrangian(space.dimension))), most)
+            spent = yield from metered(
+                relayed(mapped(run, Lagrangian(space.dimension)), self._note), most
+            )
             point, credit = self._best, _LOCAL_SHARE * spent
             while small and credit > 0:
                 credit -= yield from metered(self._descend(point, context))
@@ -85,23 +89,16 @@ class _Alternation:
         space, real = self._space, self._real
         box, widths = np.array([space.low, space.high]), np.subtract(*space.region[::-1])
         lanes = 1 if context.elastic else context.width
-        search = descend(start[real], box[:, real], widths[real], lanes)
-        rows: Any = None
-        while True:
-            try:
-                parts = search.send(rows)
-            except StopIteration as end:
-                return str(end.value)
+
+        def step(parts: Floats) -> Steps[Floats, Floats, Floats]:
             points = np.tile(start, (len(parts), 1))
             points[:, real] = parts
-            rows = yield points
+            return (yield points)
 
-    def _watch(self, search: Search) -> Search:
-        rows: Any = None
-        while True:
-            try:
-                points = search.send(rows)
-            except StopIteration as end:
-                return str(end.value)
-            if len(ranks := feasible_first(rows := (yield points))) and ranks.min() < self._rank:
-                self._best, self._rank = points[ranks.argmin()], ranks.min()
+        return relayed(descend(start[real], box[:, real], widths[real], lanes), step)
+
+    def _note(self, points: Floats) -> Steps[Floats, Floats, Floats]:
+        rows = yield points
+        if len(ranks := feasible_first(rows)) and ranks.min() < self._rank:
+            self._best, self._rank = points[ranks.argmin()], ranks.min()
+        return rows

@@ -7,14 +7,13 @@ evaluated afresh for an honest estimate.
 import math
 from collections import deque
 from collections.abc import Generator as Steps
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from fenbu import limits
 from fenbu.arrays import Array, Floats
-from fenbu.optimize.method import Context, Search
+from fenbu.optimize.method import Context, Search, relayed
 from fenbu.optimize.noisy.race import candidates, mean_rows, race, ranks
 from fenbu.optimize.record import NoisyRecord
 from fenbu.spaces import Space
@@ -48,17 +47,16 @@ class Averager:
 
     def around(self, search: Search) -> Search:
         """``search``, with its points repeated and races in between."""
-        values: Any = None
-        while True:
-            try:
-                points = search.send(values)
-            except StopIteration as end:
-                yield from self._recommend(max(12, round(_RACE * self._spent)), exactly=False)
-                return str(end.value)
-            values = yield from self._average(points) if len(points) else self._spend(points)
-            if self._spent >= self._due and self._room() > 0.2 * self._spent:
-                yield from self._recommend(max(8, round(_RACE * self._spent)), exactly=False)
-                self._due = _INTERVAL * self._spent
+        reason = yield from relayed(search, self._step)
+        yield from self._recommend(max(12, round(_RACE * self._spent)), exactly=False)
+        return reason
+
+    def _step(self, points: Array) -> Steps[Array, Floats, Floats]:
+        values = yield from self._average(points) if len(points) else self._spend(points)
+        if self._spent >= self._due and self._room() > 0.2 * self._spent:
+            yield from self._recommend(max(8, round(_RACE * self._spent)), exactly=False)
+            self._due = _INTERVAL * self._spent
+        return values
 
     def _average(self, points: Array) -> Steps[Array, Floats, Floats]:
         count, room = len(points), self._room()
