@@ -155,7 +155,7 @@ def test_a_table_with_unclear_columns_is_refused(saved):
 
 
 def test_a_row_of_totals_is_not_taken_for_a_city(saved):
-    with pytest.raises(InputError, match=r"line 4.*'Total' is not a city"):
+    with pytest.raises(InputError, match=r"line 4.*row of totals"):
         read(saved("town,x,y\na,1,2\nb,3,5\nTotal,4,7\n", "towns.csv"))
 
 

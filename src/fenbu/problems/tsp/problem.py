@@ -54,9 +54,6 @@ _AXES = [
     ),
 ]
 
-# A spreadsheet's last row that starts with one of these sums up the others.
-_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
-
 
 def require_matrix(size: int) -> None:
     """Refuse a distance matrix that is too large."""
@@ -108,10 +105,6 @@ class TSP(Problem):
         from fenbu.tables import read_table
 
         table = read_table(table)
-        for name, column in table.items():
-            if str(column[-1]).casefold().rstrip(":") in _SUMMARIES:
-                place = table.place(table.rows - 1, name)
-                raise InputError(f"{place}: {column[-1]!r} is not a city. Remove the row.")
         axes, metric = _axes(table)
         assumed = (
             []
