@@ -75,7 +75,7 @@ def _kick(order: Ints, chosen: Ints, tied: Bools, spans: Ints, links: Array, dra
     inside = np.zeros(len(order), np.int64)
     inside[int(draws[0] * len(order))] = 1
     for draw in draws[1:]:
-        parent, child, count = 0, 0, 0
+        parent, child, count = order[0], order[0], 0
         for node in range(len(order)):
             for link in range(spans[chosen[node], 0], spans[chosen[node], 1]):
                 count += inside[node] != inside[links[link, 0]]
