@@ -13,6 +13,7 @@ from fenbu.optimize.cmaes.strategy import Strategy
 from fenbu.optimize.eda.recipes import UMDA
 from fenbu.optimize.method import Context, Search
 from fenbu.optimize.mixed.strategy import MixedCMAES
+from fenbu.optimize.noisy.race import mean_rows
 from fenbu.spaces import Space
 
 # Populations are up to this many times the usual size, if that leaves this many generations.
@@ -22,7 +23,10 @@ _LARGER, _GENERATIONS = 3.0, 100
 # More shows the slopes better, but pulls the consensus off an optimum that is lopsided.
 _CONTRAST = 1.8
 
-# Both of those are running means that give the latest generation this weight.
+# So that the pull fades, points get one more repeat for each so many generations at that limit.
+_HELD = 100
+
+# Both gaps are running means that give the latest generation this weight.
 _RATE = 0.15
 
 # Past this many variables, a full covariance cannot be learnt through noise.
@@ -52,16 +56,19 @@ def _keep_wide(space: Space, rng: Generator, context: Context, size: int) -> Sea
     mean = space.sample(1, rng)[0] if context.x0 is None else context.x0
     rates = rates_for(space.dimension, size, diagonal=space.dimension > _FULL)
     model, reason = Gaussian(mean, 0.2 * (high - low), space.columns), ""
+    held = 0
     while not reason or "improving" in reason:  # At a steady width, values are meant to stay.
         strategy = Strategy(box_of(space), model, rates, rng)
         context.publish(strategy.model)
         levels, reason = np.zeros(2), ""
         while not reason:
-            values = yield np.vstack((strategy.ask(), model.mean, model.mean))
+            points, repeats = np.vstack((strategy.ask(), model.mean, model.mean)), 1 + held // _HELD
+            values = mean_rows((yield np.tile(points, (repeats, 1))).reshape(repeats, -1))
             reason = strategy.tell(values[:-2])
             model = strategy.model()
             levels += _RATE * (np.array([_gap(values[:-2]), _gap(values[-2:])]) - levels)
             if 0 < levels[0] < _CONTRAST * levels[1]:
+                held += 1
                 strategy.widen(
                     model.deviations * min(_CONTRAST * levels[1] / levels[0], 1.5) ** 0.5
                 )
