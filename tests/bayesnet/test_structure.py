@@ -290,3 +290,16 @@ def test_averages_of_numeric_tables(linear, method):
     expected = linear.query("c", {"a": 1})["c"]
     assert found.query("c", {"a": 1})["c"] == pytest.approx(expected, abs=0.2)
     assert found.predict({"a": [1]}, "c")["sd(c)"][0] == pytest.approx(expected.sd, abs=0.2)
+
+
+def test_greedy_ends_when_rounding_promises_gains_that_never_come():
+    class Fickle:
+        calls = 0
+
+        def toggled(self, child, parents):
+            self.calls += 1
+            assert self.calls < 1000
+            return 1e-3 * (np.arange(3) != child)
+
+    bayesnet.greedy(score := Fickle(), 3)
+    assert score.calls == 3 + 1

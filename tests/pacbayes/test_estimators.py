@@ -32,7 +32,10 @@ def data(rng):
     return X, (X[:, 0] + 0.2 * rng.standard_normal(300) > 0).astype(int)
 
 
-@parametrize_with_checks([SVC(), CertifiedSVC("linear", prior_share=0), GP(), FOREST()])
+CHECKS = parametrize_with_checks([SVC(), CertifiedSVC("linear", prior_share=0), GP(), FOREST()])
+
+
+@pytest.mark.parametrize(CHECKS.args[0], list(CHECKS.args[1]), **CHECKS.kwargs)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 

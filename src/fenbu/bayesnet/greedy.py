@@ -53,15 +53,21 @@ class Walk:
         _set_gains(scores, child, self.gains, self._ceilings, self.scores)
 
     def step(self, least: float = LEAST_GAIN) -> tuple[int, int] | None:
-        """Make the best move if it gains more than ``least``, and return its two nodes."""
+        """Make the best move if it gains more than ``least``, and return its two nodes.
+
+        A climb also ends after a move whose promised gain did not come.
+        """
         arrays = self.gains, self._ceilings, self.table, self.degrees
         child, other, reverse = _make_best_move(*arrays, self.most, least)
         if child < 0:
             return None
+        before = self.scores[child] + self.scores[other]
         self.rescore(child)
         if reverse:
             self.rescore(other)
-        return child, other
+        # On nearly collinear data, rounding can promise a gain for every move around a loop.
+        in_vain = least > 0 and -np.inf < self.scores[child] + self.scores[other] <= before
+        return None if in_vain else (child, other)
 
     def graph(self) -> Graph:
         """A copy of the graph as it stands."""

@@ -63,8 +63,8 @@ class Portfolio(ABC):
     @property
     def width(self) -> int:
         """The batch width to aim for now."""
-        growing = _NARROWEST + self.ledger.spent // _WIDENING
-        return min(self.context.width, growing) if self.context.elastic else self.context.width
+        growing, context = _NARROWEST + self.ledger.spent // _WIDENING, self.context.current()
+        return min(context.width, growing) if context.elastic else context.width
 
     def show_best(self) -> None:
         """Publish a model around the best point, for a phase that has none of its own."""

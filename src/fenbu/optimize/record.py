@@ -40,22 +40,21 @@ class Record:
     def note(self, points: Array, values: Floats, nfev: int) -> None:
         """Take the evaluations that follow number ``nfev``. NaN becomes infinity, in place."""
         if values.ndim == 1:
-            index = int(values.argmin())
-            if values.item(index) >= self.best:  # argmin finds the first NaN, if there is one.
+            lowest = values.item(index := int(values.argmin()))  # The first NaN, if there is one.
+            if lowest >= self.best:
                 return
-        rows = values.reshape(len(values), -1)
-        if values.ndim == 2 or math.isnan(values.item(index)):
-            failed = self._mark_failures(rows)
-            excess = violations(rows)
-            index = int(np.lexsort((rows[:, 0], excess, failed))[0])
-            if failed[index] or (excess[index] and not excess[index] < self._violation):
+            if lowest == lowest:
+                self._improve(points[index], values[index : index + 1], nfev + index + 1)
                 return
-            if excess[index]:
-                self.point, self.row = points[index], rows[index]
-                self._violation, self.improved_at = excess[index], nfev + index + 1
-                return
-        if not rows.item(index, 0) >= self.best:
+        failed = self._mark_failures(rows := values.reshape(len(values), -1))
+        excess = violations(rows)
+        if failed[index := int(np.lexsort((rows[:, 0], excess, failed))[0])]:
+            return
+        if not excess[index] and not rows.item(index, 0) >= self.best:
             self._improve(points[index], rows[index], nfev + index + 1)
+        elif 0 < excess[index] < self._violation:
+            self.point, self.row = points[index], rows[index]
+            self._violation, self.improved_at = excess[index], nfev + index + 1
 
     def _mark_failures(self, rows: Floats) -> Array:
         missing = np.isnan(rows)

@@ -76,7 +76,8 @@ class Objective:
             return run.tell(points, np.empty(0))
         try:
             values = self._job.f(run.space.decode(points))
-            if type(values) is not np.ndarray or (values.dtype, values.shape) != (_FLOAT, (count,)):
+            ready = type(values) is np.ndarray and values.dtype is _FLOAT
+            if not (ready and values.shape == (count,)):
                 values = as_values(values, count)
         except Exception as error:
             values = np.full(count, self._failure(error, None))
