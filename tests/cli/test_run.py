@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 import re
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -148,3 +150,25 @@ def test_the_demo_beats_its_baseline_on_unseen_rows(capsys):
     assert result["nfev"] == 3000
     everything, chosen = map(float, re.findall(r"log loss ([0-9.]+)", result["report"]))
     assert chosen < everything / 2
+
+
+def test_an_output_never_replaces_a_file_of_another_kind(run, tmp_path):
+    model = tmp_path / f"model_{tmp_path.name}.py"
+    for option in ("--csv", "--report"):
+        assert run('objective = "model.py:cost"' + VARIABLES, option, model)[0] == 2
+    assert model.read_text() == MODEL
+
+
+def test_childrens_output_stays_out_of_the_json_and_sigterm_ends_the_program(tmp_path):
+    (tmp_path / "loud.py").write_text("import os\ndef f(x):\n    return os.system('echo child')")
+    (problem := tmp_path / "p.toml").write_text('objective = "loud.py:f"' + VARIABLES)
+    command = [sys.executable, "-m", "fenbu", "run", problem, "--json"]
+    assert json.loads(subprocess.run(command, capture_output=True).stdout)["nfev"] == 6
+    problem.write_text('command = ["sh", "-c", "echo $$ > pid; exec sleep 600"]' + VARIABLES)
+    os.mkfifo(tmp_path / "pid")
+    with subprocess.Popen(command) as process:
+        program = int((tmp_path / "pid").read_text())
+        time.sleep(0.2)  # Until fenbu is waiting for it.
+        process.terminate()
+        assert process.wait(60) == 130
+    assert not psutil.pid_exists(program)

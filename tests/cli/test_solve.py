@@ -78,3 +78,10 @@ def test_bad_input_exits_with_a_message(line, message, solve, capsys):
     with pytest.raises(SystemExit, match="2"):
         solve(line)
     assert message in capsys.readouterr().err
+
+
+def test_a_table_of_other_numbers_is_not_taken_for_cities(tmp_path, capsys):
+    (path := tmp_path / "items.csv").write_text("item,weight,value\na,1,5\nb,2,3\nc,4,4\n")
+    with pytest.raises(SystemExit):
+        main(["solve", str(path)])
+    assert "give the kind tsp" in capsys.readouterr().err

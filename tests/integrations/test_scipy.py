@@ -47,3 +47,7 @@ def test_both_forms_of_callback():
 def test_an_unknown_option_is_named():
     with pytest.raises(fenbu.InputError, match="Did you mean 'budget'"):
         minimize(rosen, [0.0, 0.0], method=method, options={"budjet": 5})
+
+
+def test_maxiter_counts_batches():
+    assert minimize(rosen, [0.0, 0.0], method=method, options={"maxiter": 7}).nit == 7

@@ -101,3 +101,25 @@ def test_ask_and_tell_take_constraints():
         batch = opt.ask()
         opt.tell(batch.sum(axis=1), (batch**2).sum(axis=1) - 4)
     assert opt.result.fun == pytest.approx(-4, abs=1e-6)
+
+
+@pytest.mark.parametrize("method", ["auto", "cma-es"])
+def test_islands_keep_their_methods_handling_of_an_equality(method):
+    def g(x):
+        return [x @ x - 4 - 1e-6, 4 - x @ x - 1e-6]
+
+    result = fenbu.minimize(
+        sum, BOX, fenbu.methods.Islands(method, 2), 12_000, constraints=g, seed=0
+    )
+    assert result.fun == pytest.approx(-4, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_equality_beside_an_integer_and_a_permutation(seed):
+    def both(x):
+        gap = x["n"] + x["r"].sum() - 6.5
+        return (x["n"] - 3) ** 2 + x["r"] @ x["r"] + x["p"][0], [gap - 1e-6, -gap - 1e-6]
+
+    space = {"n": Integer(0, 20), "r": Real(-5, 5, size=2), "p": Permutation(3)}
+    result = fenbu.minimize(both, space, budget=1500, constraints=True, seed=seed)
+    assert result.fun == pytest.approx(1 + 2.5**2 / 2, abs=1e-4)

@@ -224,3 +224,12 @@ def test_import_and_help_load_nothing_heavy():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "loaded []" in done.stdout
+
+
+def test_an_open_search_stays_near_after_it_has_converged():
+    def f(x):
+        assert np.abs(x).max() < 1e6
+        return 100 * (x[1] - x[0] ** 2) ** 2 + (1 - x[0]) ** 2
+
+    for seed in range(16, 34):
+        assert fenbu.minimize(f, [(None, None)] * 2, x0=[0, 0], budget=1200, seed=seed).fun < 1e-9

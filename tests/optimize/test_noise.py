@@ -59,3 +59,41 @@ def test_noise_with_constraints_and_failures(rng):
 def test_without_a_budget_a_noisy_run_ends(f, rng):
     result = fenbu.minimize(lambda x: f(rng), Real(0, 1), noisy=True, seed=0)
     assert result.message.startswith("Stopped because")
+
+
+def test_a_lucky_streak_of_passes_does_not_reach_a_target(rng):
+    options = {"noisy": True, "budget": 1500, "target": 0.99}
+    runs = [
+        fenbu.maximize(lambda x: rng.random() < 0.8, Real(0, 1), seed=s, **options)
+        for s in range(10)
+    ]
+    assert not any(run.success for run in runs)
+    assert (
+        fenbu.maximize(
+            lambda x: rng.random() < x, Real(0, 1), seed=0, **options | {"target": 0.6}
+        ).nfev
+        < 1500
+    )
+
+
+def test_a_noisy_constraint_ends_on_its_feasible_side(rng):
+    def both(x):
+        return x.sum() + 0.1 * rng.normal(), x @ x - 3 + rng.normal()
+
+    runs = [
+        fenbu.minimize(both, BOX, budget=4000, noisy=True, constraints=True, seed=s)
+        for s in range(10)
+    ]
+    assert sum(run.success and run.x @ run.x < 3.1 for run in runs) >= 9
+    assert np.median([run.x.sum() for run in runs]) < -2.3
+
+
+@pytest.mark.parametrize("budget", [1000, 1010, 1100])
+def test_a_fresh_search_keeps_the_stored_recommendation_until_it_is_beaten(budget, tmp_path, rng):
+    options = {"noisy": True, "checkpoint": tmp_path / "run.db"}
+    for seed, total in enumerate((1000, budget)):
+        result = fenbu.minimize(
+            lambda x: x @ x + rng.normal(), BOX, budget=total, seed=seed, **options
+        )
+        assert result.x @ result.x < 0.2
+    assert (fenbu.Checkpoint(tmp_path / "run.db").result.x == result.x).all()

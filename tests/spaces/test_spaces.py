@@ -82,3 +82,8 @@ def test_bad_spaces_are_named(build, message):
 def test_a_huge_space_is_refused():
     with pytest.raises(fenbu.LimitError):
         Binary(10**9)
+
+
+def test_a_log_scale_reaches_its_bounds_exactly():
+    space = Space(Real(3e-5, 0.3, log=True))
+    assert space.arguments(np.array([space.low, space.high])) == [3e-5, 0.3]

@@ -1,10 +1,9 @@
 """``fenbu compare``: several methods on a user's problem."""
 
-import sys
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from pathlib import Path
 
-from fenbu.cli.output import print_json
+from fenbu.cli.output import print_json, running_users_code
 from fenbu.cli.problem import read_problem, with_workers
 from fenbu.cli.reading import Switch, Words, check_outputs
 from fenbu.cli.tomlfile import located
@@ -37,7 +36,7 @@ def compare(
     """
     check_outputs([problem], plot, plot)
     names = [name for word in methods for name in word.split(",") if name] or None
-    with redirect_stdout(sys.stderr), ExitStack() as stack:
+    with running_users_code(), ExitStack() as stack:
         task = read_problem(problem, budget=budget, time_limit=time_limit, workers=workers)
         with located(problem):
             options = with_workers(task.options, stack)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fenbu.cli.output import print_json
+from fenbu.cli.output import print_json, require_replaceable
 from fenbu.cli.reading import Switch, check_outputs
 from fenbu.optimize.journal.checkpoint import Checkpoint
 
@@ -25,6 +25,7 @@ def export(
         json: Print one JSON object.
     """
     check_outputs([checkpoint], output)
+    require_replaceable(output, ".csv", ".tsv")
     (table := Checkpoint(checkpoint).table()).write(output)
     if json:
         print_json({"output": str(output), "rows": table.rows})

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fenbu.cli.output import aligned, print_json
+from fenbu.cli.output import aligned, print_json, require_replaceable
 from fenbu.cli.reading import Switch, check_outputs
 from fenbu.optimize.journal.checkpoint import Checkpoint
 
@@ -29,6 +29,7 @@ def report(
     run = Checkpoint(checkpoint)
     output = output or checkpoint.with_suffix(".html")
     check_outputs([checkpoint], output)
+    require_replaceable(output, ".html", ".htm")
     run.report(output)
     if json:
         names = ("x", "fun", "nfev", "failures", "seed", "history", "constraints", "stderr")

@@ -2,11 +2,11 @@
 
 import sys
 import tempfile
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from fenbu.cli.output import aligned, plain, print_json
+from fenbu.cli.output import aligned, plain, print_json, require_replaceable, running_users_code
 from fenbu.cli.problem import Problem, describe, origin, read_problem, with_workers
 from fenbu.cli.reading import Switch
 from fenbu.cli.tomlfile import located
@@ -50,8 +50,7 @@ def run(
     show = _show_json if json else _show_summary
     given = {"method": method, "budget": budget, "time_limit": time_limit, "seed": seed}
     try:
-        # What the user's code prints must not mix with the result.
-        with redirect_stdout(sys.stderr), ExitStack() as stack:
+        with running_users_code(), ExitStack() as stack:
             task = read_problem(problem, **given, workers=workers, checkpoint=checkpoint)
             if csv or report:
                 _write_at_the_end(csv, report, problem, task.options, stack)
@@ -88,12 +87,12 @@ def _write_at_the_end(
     csv: Path | None, report: Path | None, problem: Path, options: dict[str, Any], stack: ExitStack
 ) -> None:
     """However the run ends. Without a checkpoint, a temporary one gathers the evaluations."""
+    require_replaceable(csv, ".csv", ".tsv")
+    require_replaceable(report, ".html", ".htm")
     taken = [problem, options.get("checkpoint"), options.get("warm_start")]
     for output in filter(None, (csv, report)):
         if output.resolve() in [path.resolve() for path in taken if path]:
             raise InputError(f"Writing {output} would replace another of the run's files.")
-        if not output.resolve().parent.is_dir():
-            raise InputError(f"Cannot write {output}: its folder does not exist.")
         taken.append(output)
     if "checkpoint" not in options:
         options["checkpoint"] = Path(stack.enter_context(tempfile.TemporaryDirectory()), "run.db")
@@ -116,7 +115,7 @@ def _report(task: Problem, result: Result) -> Any:
     if task.report is None or result.x is None:
         return None
     try:
-        with redirect_stdout(sys.stderr):
+        with running_users_code():
             return task.report(result)
     except Exception as error:
         raise InputError(f"The report raised {describe(error)}") from None
@@ -146,7 +145,7 @@ def _show_summary(result: Result, report: Any) -> None:
         print(aligned(plain(result.x)))
     if result.constraints is not None:
         print(f"Constraints: {', '.join(f'{value:.6g}' for value in result.constraints)}")
-    if result.model is not None:
-        print(f"\n{result.model!r}")
+    if result.model is not None and result.x is not None:
+        print(f"\nWhere the search was sampling when it found that:\n{result.model!r}")
     if report is not None:
         print(f"\n{report}")

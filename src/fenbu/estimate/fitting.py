@@ -72,7 +72,8 @@ def fit(
         )
     name = others[0] if column is None else label(column)
     tails(level)
-    notes = list(data.notes)
+    # Lookalike labels are noted below, for the columns in which they do stay apart.
+    notes = [note for note in data.notes if not note.startswith("Kept ")]
     kept = ~data[name].missing if by is None else ~(data[name].missing | data[by].missing)
     if not kept.any():
         raise InputError(f"Column {name!r} of {data.source} has no values to estimate from.")

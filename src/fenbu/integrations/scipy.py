@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -35,18 +36,20 @@ def method(
     constraints: Any = (),
     callback: Callable[..., Any] | None = None,
     equality_tolerance: float = 1e-6,
+    maxiter: float = np.inf,
     **options: Any,
 ) -> OptimizeResult:
     """Pass it as ``scipy.optimize.minimize(f, x0, method=method, options={"budget": 1000})``.
 
-    The options are the arguments of `fenbu.minimize`; ``maxfev`` also means the budget. An equality
+    The options are the arguments of `fenbu.minimize`; ``maxfev`` also means the budget, and
+    ``maxiter`` counts batches. An equality
     holds within ``equality_tolerance``. As in SciPy, ``x0`` is moved inside the bounds.
     """
     options = {
         _RENAMED.get(key, key): value for key, value in options.items() if key not in _IGNORED
     }
     for key in options:
-        checks.one_of("option", key, sorted(_OPTIONS))
+        checks.one_of("option", key, sorted({*_OPTIONS, "equality_tolerance", "maxiter"}))
     bounds = [(None, None)] * len(x0) if bounds is None else bounds
     if hasattr(bounds, "lb"):
         bounds = np.column_stack(
@@ -57,17 +60,24 @@ def method(
         x0 = np.fmin(np.fmax(x0, sides[0]), sides[1])
     listed = constraints if isinstance(constraints, list | tuple) else [constraints]
     ranges = [_as_range(constraint) for constraint in listed if constraint is not None]
+    batches = count(1)
+
+    def watch(result: Result) -> bool:
+        return (callback is not None and _notify(callback, result)) | (next(batches) >= maxiter)
+
     result = minimize(
         lambda x: fun(x, *args),
         Space(bounds, x0).variables,
         x0=x0,
         constraints=partial(_excesses, ranges, equality_tolerance) if ranges else None,
-        callback=callback and partial(_notify, callback),
+        callback=watch,
         **options,
     )
     fields = {name: getattr(result, name) for name in ("fun", "nfev", "success", "message", "seed")}
     x = np.full(len(x0), np.nan) if result.x is None else result.x
-    return OptimizeResult(x=x, status=int(not result.success), model=result.model, **fields)
+    return OptimizeResult(
+        x=x, status=int(not result.success), nit=next(batches) - 1, model=result.model, **fields
+    )
 
 
 def _as_range(constraint: Any) -> tuple[Callable[[Floats], Any], Any, Any]:

@@ -23,7 +23,7 @@ _USUAL = {
     "discrete": ("auto", "umda", "boa", "gomea", "p3"),
     "real": ("auto", "cma-es", "sep-cma-es", "amalgam", "umda"),
     "permutation": ("auto", "edge-histogram", "node-histogram", "plackett-luce", "gomea"),
-    "mixed": ("auto",),
+    "mixed": ("auto", "mixed-cma-es"),
 }
 
 

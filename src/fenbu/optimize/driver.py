@@ -96,10 +96,10 @@ def _optimize(
     if constraints is not None and constraints is not True:
         _require_functions(constraints=constraints)
     skip = checks.one_of("on_error", on_error, ("raise", "skip")) == "skip"
-    job = Job(f, constraints, checks.flag("vectorized", vectorized), skip)
     seconds = math.inf if time_limit is None else checks.positive("time_limit", time_limit)
     deadline, open_ended = monotonic() + seconds, budget is None and seconds == math.inf
     domain, search = Space(space, x0), resolve(method)
+    job = Job(f, constraints, domain, checks.flag("vectorized", vectorized), skip)
     budget = None if budget is None else checks.whole("budget", budget)
     alone = Plan(budget, width=1, elastic=False, restart=not open_ended or target is not None)
     kind = constraints is not None, checks.flag("noisy", noisy)
@@ -139,7 +139,7 @@ def _with_workers(
         from fenbu.optimize.evaluation.pools import open_pool  # loky is slow to import.
 
         stack.callback((pool := open_pool(workers, job, timeout)).close)
-        count, spread = pool.count, Workers(pool, task.space, job.vectorized)
+        count, spread = pool.count, Workers(pool, job.vectorized)
         task = replace(task, client=pool.client)
     if job.vectorized or is_compiled(job.f, task.space.is_array):
         plan = task.plan._replace(width=_VECTORIZED_WIDTH * count, elastic=count == 1)

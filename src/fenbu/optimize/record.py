@@ -1,13 +1,14 @@
 """What a run keeps of its evaluations: the best point, or under noise the best estimate."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
 
 from fenbu.arrays import Array, Floats
-from fenbu.optimize.constraints.ranking import violations
+from fenbu.optimize.constraints.ranking import ranks, violations
 
 # History keeps one improvement for each such factor in the number of evaluations.
 _HISTORY_STEP = 1.005
@@ -19,9 +20,11 @@ class Record:
     Attributes:
         point, row: that point, or else the one nearest to feasible; its value and constraints.
         model: gives the model that was published when it was found.
+        margin: by how much ``best`` must pass a target.
     """
 
     stderr: float | None = None
+    margin = 0.0
 
     def __init__(self) -> None:
         self.best, self.failures, self.improved_at = math.nan, 0, 0
@@ -56,6 +59,12 @@ class Record:
             self.point, self.row = points[index], rows[index]
             self._violation, self.improved_at = excess[index], nfev + index + 1
 
+    def stretches(self, points: Array, values: Floats) -> Iterator[slice]:
+        """Cut stored evaluations so that noting them in turn gives the record that the run had."""
+        scores = np.where(np.isnan(scores := ranks(values)), np.inf, scores)
+        gains = np.flatnonzero(scores[1:] < np.minimum.accumulate(scores)[:-1]) + 1
+        return starmap(slice, pairwise([0, *gains.tolist(), len(points)]))
+
     def _mark_failures(self, rows: Floats) -> Array:
         missing = np.isnan(rows)
         failed: Array = np.any(missing, axis=1)
@@ -84,15 +93,26 @@ class NoisyRecord(Record):
         self.stderr = math.nan
         self._chosen: Array | None = None
         self._draws: list[Floats] = []
-        self._lowest_bound = math.inf
+        self._lowest_bound, self._spread = math.inf, 0.0
 
     def choose(self, point: Array) -> None:
         """Recommend ``point``, from its next evaluation on."""
         self._chosen, self._draws = point, []
 
+    def stretches(self, points: Array, values: Floats) -> Iterator[slice]:
+        """A recommended point shows by being evaluated many times in a row."""
+        starts = np.flatnonzero(np.append(True, (points[1:] != points[:-1]).any(axis=1)))
+        chosen = starts[np.diff(starts, append=len(points)) >= 3].tolist()
+        for k, (first, last) in enumerate(pairwise([0, *chosen, len(points)])):
+            if k:
+                self.choose(points[first])
+            yield slice(first, last)
+
     def note(self, points: Array, values: Floats, nfev: int) -> None:
         rows = values.reshape(len(values), -1)
         usable = ~self._mark_failures(rows) & np.isfinite(rows).all(axis=1)
+        if usable.any() and (lowest := rows[usable, 0].min()) < (highest := rows[usable, 0].max()):
+            self._spread = highest / 2 - lowest / 2
         if self._chosen is None and usable.any():
             self.choose(points[usable.argmax()])
         if self._chosen is None:
@@ -102,6 +122,10 @@ class NoisyRecord(Record):
         self._draws = [draws := np.concatenate((*self._draws, rows[own]))]
         mean, count, gained_at = draws.mean(axis=0), len(draws), self.improved_at
         self.stderr = float(draws[:, 0].std(ddof=1)) / count**0.5 if count > 1 else math.nan
+        # A streak of equal draws, as from passes and fails, allows for one unlike them.
+        self.stderr = self.stderr or float(2 * self._spread / count)
+        # The target is tested again and again, and few draws give a poor standard error.
+        self.margin = (3 + 20 / count) * self.stderr
         if violations(mean[None])[0]:
             self.point, self.row, self.best = self._chosen, mean, math.nan
             return

@@ -9,7 +9,7 @@ import numpy as np
 
 from fenbu import checks
 from fenbu.arrays import Array, Floats
-from fenbu.optimize.constraints.ranking import feasible_first
+from fenbu.optimize.constraints.ranking import ranks
 from fenbu.optimize.method import Context, Known, Method, nothing
 from fenbu.optimize.record import NoisyRecord, Record
 from fenbu.optimize.result import Improvement, Result
@@ -59,7 +59,7 @@ class Run:
         # No value compares as at or below NaN.
         self.target = math.nan if task.target is None else task.sign * task.target
         self.record = NoisyRecord() if task.noisy else Record()
-        self.nfev, self.last_error = 0, ""
+        self.nfev, self.last_error, self.remark = 0, "", ""
         self.reason: str | None = None
         self._recalled: list[Known] = []
         self._values: Any = None
@@ -71,13 +71,14 @@ class Run:
         if not len(points):
             return
         if counted:
-            self.tell(points, values)
+            for stretch in self.record.stretches(points, values):
+                self.tell(points[stretch], values[stretch])
         else:
             self.record.note(points, values, -len(values))  # As evaluations up to number 0.
             self.record.failures = self.record.improved_at = 0
             self.record.history[:] = [(0, value) for _, value in self.record.history[-1:]]
             self._check_the_end()
-        self._recalled.append(Known(points, values if values.ndim == 1 else feasible_first(values)))
+        self._recalled.append(Known(points, ranks(values)))
 
     def start(self, plan: Plan) -> None:
         """Begin the search, which may refuse the space. ``plan`` is what it was first told."""
@@ -144,14 +145,10 @@ class Run:
                 self._check_the_end()
 
     def _check_the_end(self) -> None:
-        if self._meets_target():
+        if self.record.best + self.record.margin <= self.target:
             self.reason = "the target was reached"
         elif self.nfev == self.budget:
             self.reason = f"the budget of {self.budget:,} evaluations was used"
-
-    def _meets_target(self) -> bool:
-        """Under noise, by two standard errors."""
-        return self.record.best + 2 * (self.record.stderr or 0.0) <= self.target
 
     def result(self) -> Result:
         """The run so far."""
@@ -185,4 +182,4 @@ class Run:
             parts.append(f"{record.failures:,} of {self.nfev:,} evaluations failed.")
         if self.last_error:
             parts.append(f"The last error was {self.last_error}")
-        return " ".join(parts)
+        return " ".join([*parts, self.remark]).strip()

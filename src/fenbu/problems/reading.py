@@ -59,7 +59,12 @@ def read_all(path: PathLike, kind: str | None = None) -> list[Problem]:
 def _problems(file: Path, kind: str | None) -> Sequence[Problem]:
     tabular = extension(file) in _TABLES and not file.name.startswith("knapPI")
     if tabular and kind in (None, "tsp"):
-        return [TSP.from_table(file)]
+        if (tour := TSP.from_table(file)).guessed and kind is None:
+            raise InputError(
+                f"{file} has no columns x and y, or latitude and longitude. If its numbers are "
+                "cities, give the kind tsp. The other kinds are read from their standard files."
+            )
+        return [tour]
     lines = Lines(file)
     if kind in (None, "tsp") and is_tsplib(lines):
         return tsplib(lines)

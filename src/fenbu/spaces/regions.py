@@ -46,7 +46,10 @@ def _cut(space: Space, box: Floats, turns: Ints, count: int) -> list[Floats]:
     if count == 1:
         return [box]
     if not len(turns := turns[box[0, turns] < box[1, turns]]):
-        raise InputError("The space has too few values to split. Use fewer islands, or no split.")
+        raise InputError(
+            "The space has too few values to split, and permutations stay whole. "
+            "Use fewer islands, or no split."
+        )
     j, share, below, above = turns[0], count // 2, box.copy(), box.copy()
     low, high = np.clip(box[:, j], space.region[0][j], space.region[1][j])
     if space.columns.arities[j]:

@@ -137,6 +137,9 @@ class Real(_Interval):
         if not self.log:
             return coordinates.astype(np.float64)
         values: Array = np.power(10.0, np.ascontiguousarray(coordinates))
+        low, high = self.box()  # A power of ten may miss a bound by its last digit.
+        values = np.where(coordinates <= low, self.low, values)
+        values = np.where((coordinates >= high) & np.isfinite(self.high), self.high, values)
         return values.clip(self.low, self.high, out=values)
 
     def __repr__(self) -> str:

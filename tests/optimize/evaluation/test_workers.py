@@ -169,7 +169,8 @@ def test_what_workers_cannot_do_is_named():
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGKILL])
 def test_no_worker_outlives_its_run(tmp_path, signal_number):
     code = """if True:
-        import os, time, fenbu
+        import os, signal, time, fenbu
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         def f(x):
             os.write(1, b"%d\\n" % os.getpid())
             time.sleep(600)
@@ -185,3 +186,18 @@ def test_no_worker_outlives_its_run(tmp_path, signal_number):
         assert run.wait(60) == (40 if signal_number == signal.SIGINT else -9)
         run.stdout.read()  # Ends once no worker holds the pipe.
     assert not busy.is_running() or busy.status() == psutil.STATUS_ZOMBIE
+
+
+def test_choices_stay_the_objects_that_the_objective_knows(workers):
+    a, b = object(), object()
+    assert fenbu.minimize(lambda c: c is not b, Categorical([a, b]), workers=workers).x is b
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_sys_exit_is_an_error_like_any_other(count):
+    def f(x):
+        return sys.exit(0) if x[0] > 1 else x @ x
+
+    assert fenbu.minimize(f, BOX, workers=count, on_error="skip", **CMA).failures > 0
+    with pytest.raises(fenbu.ObjectiveError, match="SystemExit"):
+        fenbu.minimize(f, BOX, workers=count, **CMA)

@@ -84,7 +84,8 @@ def test_a_larger_budget_continues_with_the_stored_seed(path):
     more = fenbu.minimize(f := Counted(), BOX, "cma-es", budget=300, checkpoint=path)
     assert len(f.seen) == 199
     assert same(more, fenbu.minimize(Counted(), BOX, "cma-es", budget=300, seed=first.seed))
-    assert same(fenbu.minimize(Counted(0), BOX, "cma-es", budget=101, checkpoint=path), first)
+    less = fenbu.minimize(Counted(0), BOX, "cma-es", budget=101, checkpoint=path)
+    assert (less.history, "holds 300" in less.message) == (first.history, True)
     assert same(fenbu.minimize(Counted(0), BOX, "cma-es", budget=300, checkpoint=path), more)
 
 
@@ -361,3 +362,13 @@ def test_version_1_opens_whole_and_resumes(path):
     )
     assert (result.nfev, len(Checkpoint(path).values)) == (50, 51)
     assert result.fun <= stored.result.fun
+
+
+def test_choices_that_print_alike_are_refused(path):
+    with pytest.raises(CheckpointError, match="print alike"):
+        fenbu.minimize(id, Categorical([object(), object()]), checkpoint=path)
+
+
+def test_a_checkpoint_warm_starts_another_run(path):
+    first = fenbu.minimize(sum, BOX, budget=50, checkpoint=path)
+    assert fenbu.minimize(lambda x: 99, BOX, budget=1, warm_start=path).fun == first.fun

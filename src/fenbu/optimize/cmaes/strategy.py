@@ -149,14 +149,17 @@ def _fill_frame(vectors: Floats, scalars: Array, box: Floats, frame: Floats) -> 
 def _aim(point: Floats, frame: Floats, factor: Floats, z: Floats, y: Floats) -> None:
     """Set the draw ``z`` and its step ``y`` to reach ``point``, or as far as a draw could."""
     n = len(point)
+    draw, step = np.empty(n), np.empty(n)
     for i in range(n):
-        z[i] = y[i] = (point[i] - frame[0, i]) / frame[1, i]
+        draw[i] = step[i] = (point[i] - frame[0, i]) / frame[1, i]
         for j in range(i):
-            z[i] -= factor[i, j] * z[j]
-        z[i] /= factor[i, i]
-    share = (math.sqrt(n) + 2 * n / (n + 2)) / math.sqrt(_squared_norm(z))
-    for i in range(n):
-        z[i], y[i] = z[i] * min(share, 1.0), y[i] * min(share, 1.0)
+            draw[i] -= factor[i, j] * draw[j]
+        draw[i] /= factor[i, i]
+    length = math.sqrt(_squared_norm(draw))
+    if 1e-100 < length < 1e100:  # The update divides by it.
+        share = min(1.0, (math.sqrt(n) + 2 * n / (n + 2)) / length)
+        for i in range(n):
+            z[i], y[i] = draw[i] * share, step[i] * share
 
 
 @kernel

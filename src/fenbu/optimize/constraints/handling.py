@@ -13,9 +13,11 @@ from fenbu.optimize.cmaes.methods import CMAES, SepCMAES
 from fenbu.optimize.constraints.lagrangian import Lagrangian
 from fenbu.optimize.constraints.ranking import feasible_first
 from fenbu.optimize.constraints.sqp import descend
+from fenbu.optimize.islands.method import Islands
 from fenbu.optimize.method import Context, Method, Search, mapped, relayed
 from fenbu.optimize.mixed.strategy import MixedCMAES
 from fenbu.optimize.phases import metered
+from fenbu.optimize.registry import resolve
 from fenbu.optimize.restarts import BIPOP, IPOP
 from fenbu.spaces import Space
 
@@ -27,6 +29,10 @@ _LOCAL_SHARE = 0.5
 
 # The first run of CMA-ES goes on from the first descent, with steps this much shorter than usual.
 _ZOOM = 0.05
+
+# A mixed space opens with descents for this many evaluations a variable. This share of descents
+# start next to the best point.
+_OPENING, _NEARBY = 250, 0.8
 
 # Populations double up to this factor, and a run ends after this many generations a variable.
 _GROWTH, _GENERATIONS = 2**7, 150
@@ -43,7 +49,12 @@ class Constrained:
     method: Method
 
     def search(self, space: Space, rng: Generator, context: Context) -> Search:
+        if isinstance(self.method, Islands):  # Each island has its own multipliers.
+            each = Constrained(resolve(self.method.method))
+            return replace(self.method, method=each).search(space, rng, context)
         context, default = replace(context, constrained=False), isinstance(self.method, Auto)
+        if space.dtype != np.float64:  # An island's region may have no real variable left.
+            return mapped(self.method.search(space, rng, context), feasible_first)
         if default and not context.noisy:
             return _Alternation(space, rng).search(context)
         forgets = default or isinstance(self.method, CMAES | MixedCMAES | BIPOP | IPOP)
@@ -63,26 +74,41 @@ class _Alternation:
         space, rng, small = self._space, self._rng, len(self._real) <= _FULL
         cma = MixedCMAES() if space.kind == "mixed" else CMAES() if small else SepCMAES()
         start, zoom = context.x0, 1.0
-        if small and space.kind == "real":
-            yield from relayed(
-                self._descend(self._best if start is None else start, context), self._note
-            )
-            start, zoom = self._best, _ZOOM
+        if small:
+            mixed = space.kind == "mixed"
+            first = self._best if start is None else start
+            yield from self._descents(first, _OPENING * space.dimension if mixed else 1, context)
+            start, zoom = self._best, 1.0 if mixed else _ZOOM
         for turn in count():
             context = context.current()
             size = cma.base_population(space) * min(2 ** (turn // 2), _GROWTH)
             size = size if context.elastic else max(size, context.width)
             run = cma.run(space, rng, replace(context, x0=start), size, zoom)
-            self._rank, most = np.inf, size * _GENERATIONS * space.dimension
-            spent = yield from metered(
-                relayed(mapped(run, Lagrangian(space.dimension)), self._note), most
-            )
-            point, credit = self._best, _LOCAL_SHARE * spent
-            while small and credit > 0:
-                credit -= yield from metered(self._descend(point, context))
-                point = space.sample(1, rng)[0]
+            run = relayed(mapped(run, Lagrangian(space.dimension)), self._note)
+            self._rank = np.inf
+            spent = yield from metered(run, size * _GENERATIONS * space.dimension)
+            if small:
+                yield from self._descents(self._best, _LOCAL_SHARE * spent, context)
             start, zoom = None, 1.0
         raise AssertionError
+
+    def _descents(
+        self, point: Floats, credit: float, context: Context
+    ) -> Steps[Floats, Floats, None]:
+        """From ``point``, then from random points or from the best with one choice changed."""
+        space, rng = self._space, self._rng
+        discrete = np.flatnonzero(space.columns.arities)
+        while credit > 0:
+            credit -= yield from metered(relayed(self._descend(point, context), self._note))
+            point = space.sample(1, rng)[0]
+            if len(discrete) and rng.random() < _NEARBY:
+                j, other, point = rng.choice(discrete), point, self._best.copy()
+                span = next((s for s in space.permutations if s.start <= j < s.stop), None)
+                if span is not None:
+                    point[span][point[span] == other[j]] = point[j]
+                elif space.columns.ordered[j] and rng.random() < _NEARBY:
+                    other[j] = np.clip(point[j] + rng.choice((-1, 1)), 0, space.high[j])
+                point[j] = other[j]
 
     def _descend(self, start: Floats, context: Context) -> Search:
         """Move the real variables of ``start``."""

@@ -22,3 +22,8 @@ def feasible_first(rows: Floats) -> Floats:
     ranks = np.where(excess > 0, _INFEASIBLE * excess.clip(_LEAST, _MOST), rows[:, 0])
     # Where the objective fails outside the feasible region, the constraints still point the way.
     return np.where(np.isposinf(rows).all(axis=1), np.inf, ranks)
+
+
+def ranks(values: Floats) -> Floats:
+    """Plain values as they are, and rows by `feasible_first`."""
+    return values if values.ndim == 1 else feasible_first(values)

@@ -13,9 +13,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fenbu.arrays import Floats
+from fenbu.arrays import Array, Floats
 from fenbu.checks import brief
 from fenbu.errors import InputError
+from fenbu.spaces import Space
 
 #: A function of the objective's argument, or True if the objective returns them too.
 Constraints: TypeAlias = Callable[[Any], Any] | Literal[True] | None
@@ -50,7 +51,7 @@ class Fault:
     """An exception from ``source``, in a form that can always leave its process."""
 
     source: str
-    cause: Exception
+    cause: BaseException
 
     def __reduce__(self) -> tuple[Any, ...]:
         try:
@@ -110,15 +111,16 @@ class Job:
 
     f: Callable[[Any], Any]
     g: Constraints
+    space: Space  # It travels with the functions, so that choices stay the objects that they know.
     vectorized: bool
     skip: bool
 
-    def __call__(self, arguments: Any, count: int) -> list[Outcome]:
+    def __call__(self, points: Array) -> list[Outcome]:
         """The outcomes of the first points. A slow one is reported without waiting for the rest."""
         if self.vectorized:
-            return self._together(arguments, count)
+            return self._together(self.space.decode(points), len(points))
         outcomes = []
-        for x in arguments:
+        for x in self.space.arguments(points):
             outcomes.append(outcome := self.one(x))
             if outcome.seconds >= QUICK or outcome.fault:
                 break
@@ -153,12 +155,12 @@ class Job:
                 rows = as_constraints(g(spare), count)
             elif rows is not None:
                 rows = as_constraints(rows, count)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             fault = self.fault(source, error)
             return math.nan, None, described(error), fault
         return value, rows, None, None
 
-    def fault(self, source: str, error: Exception) -> Fault | None:
+    def fault(self, source: str, error: BaseException) -> Fault | None:
         """None if ``error`` only fails its evaluation."""
         passes = isinstance(error, Lost) or (self.skip and not isinstance(error, Malformed))
         return None if passes else Fault(source, error)

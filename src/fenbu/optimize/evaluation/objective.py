@@ -60,7 +60,7 @@ class Objective:
                     value = f(x)
                     if not isinstance(value, float):
                         value = as_value(value)
-                except Exception as error:
+                except (Exception, SystemExit) as error:
                     value = self._failure(error, points[len(values)])
                 value = sign * float(value)
                 values.append(value)
@@ -79,7 +79,7 @@ class Objective:
             ready = type(values) is np.ndarray and values.dtype is _FLOAT
             if not (ready and values.shape == (count,)):
                 values = as_values(values, count)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             values = np.full(count, self._failure(error, None))
         # A new array either way: the objective may reuse its own.
         return run.tell(points, values.copy() if run.sign > 0 else -values)
@@ -126,14 +126,14 @@ class Objective:
         """`Workers.outcomes`, in this process."""
         job, space = self._job, self._run.space
         if job.vectorized and len(points):
-            yield list(enumerate(job(space.decode(points), len(points))))
+            yield list(enumerate(job(points)))
         elif not job.vectorized:
             for index, x in enumerate(space.arguments(points)):
                 if stopped():
                     return
                 yield [(index, job.one(x))]
 
-    def _failure(self, error: Exception, point: Array | None) -> float:
+    def _failure(self, error: BaseException, point: Array | None) -> float:
         if fault := self._job.fault("objective", error):
             raise self._error(fault, point)
         self._run.last_error = described(error)

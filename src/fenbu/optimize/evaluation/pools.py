@@ -13,6 +13,7 @@ import cloudpickle
 import loky
 
 from fenbu import checks, limits
+from fenbu.arrays import Array
 from fenbu.errors import InputError
 from fenbu.optimize.evaluation.job import Job, Outcome, described
 from fenbu.optimize.evaluation.processes import Parcel, abandon, isolated
@@ -36,14 +37,14 @@ class Pool:
         self._executor, self._task, self.count = executor, task, count
         self._open: set[Future[Any]] = set()
 
-    def submit(self, arguments: Any, count: int) -> "Future[list[Outcome]]":
-        """Start a `Job` on ``count`` points."""
-        self._open.add(future := self._start(arguments, count))
+    def submit(self, points: Array) -> "Future[list[Outcome]]":
+        """Start a `Job` on ``points``."""
+        self._open.add(future := self._start(points))
         future.add_done_callback(self._open.discard)
         return future
 
-    def _start(self, arguments: Any, count: int) -> "Future[list[Outcome]]":
-        return self._executor.submit(self._task, arguments, count)
+    def _start(self, points: Array) -> "Future[list[Outcome]]":
+        return self._executor.submit(self._task, points)
 
     def window(self, seconds: float) -> float:
         """The most tasks to hand over at once, if an evaluation takes ``seconds``."""
@@ -82,10 +83,8 @@ class _Cluster(Pool):
         super().__init__(client.get_executor(pure=False), isolated, sum(client.nthreads().values()))
         self.client, self.losses = client, (KilledWorker,)
 
-    def _start(self, arguments: Any, count: int) -> "Future[list[Outcome]]":
-        # Dask would take a user's tuples and strings for tasks and keys.
-        task = partial(_with_parcel, arguments, count)
-        return self._executor.submit(task, self._parcel)
+    def _start(self, points: Array) -> "Future[list[Outcome]]":
+        return self._executor.submit(isolated, self._parcel, points)
 
     def window(self, seconds: float) -> float:
         """Tasks that wait on the cluster hide the round trip, but cannot be taken back."""
@@ -95,18 +94,14 @@ class _Cluster(Pool):
         """Dask would also drop the results of those that have started."""
 
 
-def _with_parcel(arguments: Any, count: int, parcel: Parcel) -> list[Outcome]:
-    return isolated(parcel, arguments, count)
-
-
 class _Portable:
     """A job that any executor can send to another process, lambdas included."""
 
     def __init__(self, job: Job) -> None:
         self._job, self._pickled = job, b""
 
-    def __call__(self, arguments: Any, count: int) -> list[Outcome]:
-        return self._job(arguments, count)
+    def __call__(self, points: Array) -> list[Outcome]:
+        return self._job(points)
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._pickled = self._pickled or _pickled(self._job)

@@ -12,12 +12,13 @@ import sys
 import threading
 import time
 from multiprocessing.util import Finalize
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cloudpickle
 import loky
 import psutil
 
+from fenbu.arrays import Array
 from fenbu.optimize.evaluation.job import Job, Lost, Outcome
 
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -46,7 +47,9 @@ class _Worker:
         settings = {name: os.environ.get(name, str(parcel.threads)) for name in _THREAD_SETTINGS}
         # Dask's workers are daemons, which may not have children. These end with their parent.
         multiprocessing.current_process().daemon = False
-        self._pool = loky.ProcessPoolExecutor(1, initializer=_start, env=settings)
+        self._pool = loky.ProcessPoolExecutor(
+            1, initializer=_start, initargs=(os.getpid(),), env=settings
+        )
         # A process that multiprocessing started waits for its children before any other clean-up.
         self._finalizer = Finalize(
             self, self._pool.shutdown, kwargs={"kill_workers": True}, exitpriority=99
@@ -63,13 +66,13 @@ class _Worker:
             return False
         return self._token == parcel.token or not self._pool.submit(_is_stale).result()
 
-    def call(self, parcel: Parcel, arguments: Any, count: int) -> list[Outcome]:
+    def call(self, parcel: Parcel, points: Array) -> list[Outcome]:
         while True:
             if self._token != parcel.token:  # Starting and loading are outside the timeout.
                 self._process = psutil.Process(self._pool.submit(_load, parcel).result())
                 self._token = parcel.token
             try:
-                outcomes = self._pool.submit(_evaluate, arguments, count).result(parcel.timeout)
+                outcomes = self._pool.submit(_evaluate, points).result(parcel.timeout)
             except TimeoutError:
                 raise Lost(f"a timeout after {parcel.timeout:g} s") from None
             except loky.process_executor.TerminatedWorkerError:
@@ -94,11 +97,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
-def isolated(parcel: Parcel, arguments: Any, count: int) -> list[Outcome]:
+def isolated(parcel: Parcel, points: Array) -> list[Outcome]:
     """Run the job in a worker process. Raises `Lost` if that dies or takes too long."""
     worker = _borrow(parcel)
     try:
-        outcomes = worker.call(parcel, arguments, count)
+        outcomes = worker.call(parcel, points)
     except BaseException:
         worker.end()
         raise
@@ -135,14 +138,16 @@ _job: Job | None = None
 _STARTED = time.time()
 
 
-def _start() -> None:
+def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the parent to answer.
-    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=(parent,), daemon=True).start()
 
 
 def _end_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
+    with contextlib.suppress(psutil.NoSuchProcess):  # It may have gone before this one started.
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
     for child in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error):
             child.kill()
@@ -175,5 +180,5 @@ def _load(parcel: Parcel) -> int:
     return os.getpid()
 
 
-def _evaluate(arguments: Any, count: int) -> list[Outcome] | None:
-    return None if _job is None else _job(arguments, count)
+def _evaluate(points: Array) -> list[Outcome] | None:
+    return None if _job is None else _job(points)

@@ -12,7 +12,6 @@ from fenbu.checks import brief
 from fenbu.errors import ObjectiveError
 from fenbu.optimize.evaluation.batches import Finished
 from fenbu.optimize.evaluation.job import QUICK, Lost, Outcome, described
-from fenbu.spaces import Space
 
 if TYPE_CHECKING:
     from fenbu.optimize.evaluation.pools import Pool
@@ -24,8 +23,8 @@ _GROUP_SECONDS = 0.05
 class Workers:
     """Evaluates batches on ``pool``."""
 
-    def __init__(self, pool: "Pool", space: Space, vectorized: bool) -> None:
-        self._pool, self._space, self._vectorized = pool, space, vectorized
+    def __init__(self, pool: "Pool", vectorized: bool) -> None:
+        self._pool, self._vectorized = pool, vectorized
         self._seconds = math.inf  # A running mean over the evaluations.
 
     def outcomes(self, points: Array, stopped: Callable[[], bool]) -> Iterator[Finished]:
@@ -58,9 +57,8 @@ class Workers:
         return 1 if self._seconds >= QUICK else min(even, int(_GROUP_SECONDS / self._seconds))
 
     def _submit(self, points: Array, group: range) -> "Future[list[Outcome]]":
-        decode = self._space.decode if self._vectorized else self._space.arguments
         try:
-            return self._pool.submit(decode(points[group.start : group.stop]), len(group))
+            return self._pool.submit(points[group.start : group.stop])
         except RuntimeError as error:
             raise _broken(error) from error
 

@@ -20,6 +20,7 @@ class Charter(NamedTuple):
     x0: Array | None
     budget: int | None
     width: int
+    noisy: bool
 
 
 class Message(NamedTuple):
@@ -56,7 +57,9 @@ class Island:
 
     def _start(self, x0: Array | None) -> Search:
         charter = self._charter
-        context = Context(x0, charter.budget, charter.width, self._publish, self._evaluated)
+        context = Context(
+            x0, charter.budget, charter.width, self._publish, self._evaluated, noisy=charter.noisy
+        )
         if not self._space.dimension:
             return _repeat(self._space.sample(1, self._rng))
         return charter.method.search(self._space, self._rng, context)

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from fenbu import checks, limits
 from fenbu.arrays import Array
 from fenbu.errors import InputError
+from fenbu.optimize.constraints.ranking import ranks
 from fenbu.optimize.islands.hosts import Local, Remote
 from fenbu.optimize.islands.island import Charter, Message, Reply
 from fenbu.optimize.method import Context, Method, Search
@@ -64,6 +65,7 @@ class Islands:
             x0=None if x0 is None else region.locate(x0),
             budget=context.budget and max(1, context.budget // int(self.count)),
             width=math.ceil(context.width / self.count),
+            noisy=context.noisy,
         )
 
     def _exchange(self, host: Local | Remote, space: Space, context: Context) -> Search:
@@ -78,7 +80,7 @@ class Islands:
             batch = np.concatenate([reply.points for reply in replies])
             ends = np.cumsum([len(reply.points) for reply in replies])
             parts, record = np.split((yield batch), ends[:-1]), best.min()
-            for k, values in enumerate(parts):
+            for k, values in enumerate(map(ranks, parts)):
                 if len(values) and values.min() < best[k]:
                     best[k], points[k] = values.min(), replies[k].points[values.argmin()]
             # A region's model is over its own coordinates, and would mislead.

@@ -4,17 +4,14 @@ import json
 from bisect import bisect_left
 from contextlib import closing
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fenbu.errors import CheckpointError
 from fenbu.files import PathLike, as_path, write_whole
-from fenbu.optimize.constraints.ranking import feasible_first
 from fenbu.optimize.evaluation.batches import Batches
 from fenbu.optimize.journal.format import Reader
-from fenbu.optimize.record import NoisyRecord
 from fenbu.optimize.registry import resolve
 from fenbu.optimize.result import Result
 from fenbu.optimize.run import Plan, Run, Task
@@ -71,19 +68,7 @@ class Checkpoint:
         run, rows = batches.run, batches.signed(self._entries[2])
         earlier = bisect_left(self.positions, 0)
         run.recall(self.points[:earlier], rows[:earlier], counted=False)
-        points, rows = self.points[earlier:], rows[earlier:]
-        if isinstance(run.record, NoisyRecord):  # A recommended point is evaluated many times over.
-            starts = np.flatnonzero(np.append(True, (points[1:] != points[:-1]).any(axis=1)))
-            lengths = np.diff(starts, append=len(points))
-            cuts = starts[lengths >= 3]
-        else:  # Each new best value starts a stretch, so that the history has every step.
-            ranks = rows if rows.ndim == 1 else feasible_first(rows)
-            ranks = np.where(np.isnan(ranks), np.inf, ranks)
-            cuts = np.flatnonzero(ranks[1:] < np.minimum.accumulate(ranks)[:-1]) + 1
-        for first, last in pairwise([0, *cuts.tolist(), len(points)]):
-            if isinstance(run.record, NoisyRecord) and first in cuts:
-                run.record.choose(points[first])
-            run.tell(points[first:last], rows[first:last])
+        run.recall(self.points[earlier:], rows[earlier:], counted=True)
         run.reason = "the checkpoint ends here"
         return run.result()
 

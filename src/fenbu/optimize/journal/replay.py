@@ -11,6 +11,7 @@ from time import monotonic
 from typing import Any
 
 from fenbu.arrays import Array
+from fenbu.errors import CheckpointError
 from fenbu.optimize.evaluation.batches import Batches, Finished
 from fenbu.optimize.evaluation.job import Outcome
 from fenbu.optimize.journal.format import Entries, Stage, packed, row_of
@@ -31,7 +32,14 @@ def open_journal(path: Path, task: Task) -> Writer:
     """The checkpoint for ``task``. One for any other problem is refused."""
     goal = "minimize" if task.sign > 0 else "maximize"
     kind = {"goal": goal, "constrained": task.constrained, "noisy": task.noisy}
-    return Writer(path, {"space": describe(task.space), **kind})
+    for entry in (space := describe(task.space)):
+        choices = [json.dumps(choice) for choice in entry.get("choices", ())]
+        if len(set(choices)) < len(choices):
+            raise CheckpointError(
+                f"Some choices of {entry['name'] or 'x'!r} print alike, so a checkpoint could not "
+                "tell them apart. Use names as the choices, and look the objects up."
+            )
+    return Writer(path, {"space": space, **kind})
 
 
 class Journalled(Batches):
@@ -64,6 +72,9 @@ class Journalled(Batches):
             stages.append(self._stage(end, fresh=False))
         if stages != journal.stages():
             journal.set_stages(stages)
+        stored = journal.query("SELECT count(*) FROM evaluations WHERE position >= 0")[0][0]
+        if stored > (task.plan.budget or stored):
+            self.run.remark = f"The checkpoint holds {stored:,}; raise the budget to use them all."
 
     def _stage(self, position: int, fresh: bool) -> Stage:
         method, plan = shown(self._task.method), self._task.plan

@@ -3,6 +3,7 @@
 There is a column for each scalar variable, then ``value``, and ``constraint[0]``, ... if any.
 """
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, takewhile
 from typing import Any
@@ -12,7 +13,9 @@ import numpy as np
 from fenbu.arrays import Array, Floats
 from fenbu.checks import brief
 from fenbu.errors import InputError
+from fenbu.files import as_path, extension
 from fenbu.optimize.evaluation.job import Outcome
+from fenbu.optimize.journal.checkpoint import Checkpoint
 from fenbu.optimize.journal.format import Entries
 from fenbu.spaces import Categorical, Integer, Real, Space, Variable
 from fenbu.spaces.description import shown
@@ -68,6 +71,9 @@ def as_table(
 def read_evaluations(source: Any, space: Space, constrained: bool) -> Entries:
     """The rows of any table with those columns. An empty value marks a failed evaluation."""
     scalars = list(_scalars(space))
+    if isinstance(source, str | os.PathLike) and extension(as_path(source)) in (".db", ".sqlite"):
+        source = Checkpoint(source)
+    source = source.table() if isinstance(source, Checkpoint) else source
     # A choice may be spelt like a missing cell.
     choices = {shown(c) for _, v, _ in scalars if isinstance(v, Categorical) for c in v.choices}
     table = read_table(source, missing=[word for word in MISSING if word not in choices])
@@ -84,7 +90,8 @@ def read_evaluations(source: Any, space: Space, constrained: bool) -> Entries:
         try:
             points[row] = space.encode(x if isinstance(space.variables, Mapping) else x["x"])
         except InputError as error:
-            raise InputError(f"{table.place(row, '').rpartition(',')[0]}: {error}") from None
+            place = table.place(row, "").rpartition(",")[0]
+            raise InputError(f"{place}: {error} Remove the row, or widen the space.") from None
     values, rows = _numbers(table, _free("value", space)).tolist(), [None] * table.rows
     if constrained:
         more = (_free(f"constraint[{j}]", space) for j in count(1))

@@ -13,8 +13,9 @@ from numpy.random import Generator
 
 from fenbu import limits
 from fenbu.arrays import Array, Floats
+from fenbu.optimize.constraints.ranking import ranks
 from fenbu.optimize.method import Context, Search, relayed
-from fenbu.optimize.noisy.race import candidates, mean_rows, race, ranks
+from fenbu.optimize.noisy.race import candidates, mean_rows, race
 from fenbu.optimize.record import NoisyRecord
 from fenbu.spaces import Space
 
@@ -34,6 +35,9 @@ _INTERVAL, _RECENT = 1.5, 0.5
 # A race, and the estimate after it, may each cost this share of the evaluations since the last.
 _RACE = 0.04
 
+# With fewer evaluations than this, a race could only lose a good recommendation.
+_LEAST_RACE = 7
+
 
 class Averager:
     """Stands between a search and the noisy objective."""
@@ -44,6 +48,7 @@ class Averager:
         self._pairs: list[Floats] = []
         self._recent: deque[tuple[int, Array, Floats]] = deque()
         self._entries = 0
+        self._blur = np.zeros(1)  # The variance of each column of a row, where values are rows.
 
     def around(self, search: Search) -> Search:
         """``search``, with its points repeated and races in between."""
@@ -84,6 +89,12 @@ class Averager:
         return means
 
     def _adapt(self, first: Floats, second: Floats, repeats: int) -> None:
+        if (
+            first.ndim == 2
+            and (usable := (np.abs(first) + np.abs(second) < 1e150).all(axis=1)).any()
+        ):
+            seen = ((first[usable] - second[usable]) ** 2).mean(axis=0) * max(1, repeats // 2) / 2
+            self._blur = 0.9 * self._blur + 0.1 * seen if self._blur.any() else seen
         self._pairs += list(np.column_stack((ranks(first), ranks(second))))
         if len(self._pairs) < _BLOCK:
             return
@@ -95,7 +106,9 @@ class Averager:
         self._repeats = max(1.0, wanted)
 
     def _remember(self, points: Array, values: Floats) -> None:
-        self._recent.append((self._spent, points, ranks(values)))
+        if not (ranks(values) < math.inf).any():
+            return
+        self._recent.append((self._spent, points, values.reshape(len(values), -1)))
         self._entries += points.size + 100
         while len(self._recent) > 1 and (
             self._recent[0][0] < (1 - _RECENT) * self._spent or self._entries > 2**22
@@ -115,14 +128,21 @@ class Averager:
 
     def _recommend(self, allowance: int, exactly: bool) -> Steps[Array, Floats, None]:
         """Race, then estimate: with the rest of the budget if ``exactly``."""
-        if not self._recent:
+        winner = self._record.point
+        if self._recent and (winner is None or allowance >= _LEAST_RACE):
+            points, rows = (np.concatenate([entry[i] for entry in self._recent]) for i in (1, 2))
+            blur = np.zeros(rows.shape[1])
+            blur[1 : len(self._blur)] = np.sqrt(self._blur[1:])
+            # Until a fresh search has spent as much as the last, the old choice is the favourite.
+            young = self._context.known is not None and self._spent < len(
+                self._context.known.points
+            )
+            rivals = candidates(
+                points, rows, blur, self._space, winner, young and self._record.margin > 0
+            )
+            self._record.choose(winner := (yield from race(rivals, blur, allowance, self._spend)))
+        if winner is None:
             return
-        points, values = (np.concatenate([entry[i] for entry in self._recent]) for i in (1, 2))
-        rivals = candidates(points, values, self._record.point, self._space)
-        if not len(rivals):
-            return
-        winner = yield from race(rivals, allowance, self._spend)
-        self._record.choose(winner)
         count = self._closed_for - self._spent if exactly else max(8, allowance // 2)
         largest = max(1, 2**20 // max(1, len(winner)))
         for first in range(0, count, largest):

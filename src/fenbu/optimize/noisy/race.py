@@ -21,10 +21,9 @@ _EVIDENCE = 2.5
 
 _ROUNDS = 4
 
-
-def ranks(values: Floats) -> Floats:
-    """Plain values as they are; rows with constraints as numbers that put the feasible first."""
-    return values if values.ndim == 1 else feasible_first(values)
+# Margins inside a noisy constraint: in its deviations for a consensus, and in standard errors for
+# the winner of a race.
+_MARGINS, _SAFETY = (0.5, 1.0, 2.0, 4.0), 1.5
 
 
 def mean_rows(draws: Floats) -> Floats:
@@ -34,13 +33,22 @@ def mean_rows(draws: Floats) -> Floats:
     return np.where(counts, (np.where(good, draws, 0) / counts.clip(1)).sum(axis=0), np.inf)
 
 
-def candidates(points: Array, values: Floats, incumbent: Array | None, space: Space) -> Array:
-    """Distinct points, the likeliest first: the consensus of ``points``, then single ones."""
-    order = values.argsort(kind="stable")[: np.count_nonzero(values < np.inf)]
-    listed = [] if incumbent is None else [incumbent]
-    if len(order):
-        selected = points[order[: 1 + int(_SELECTED * len(order))]]
-        listed = [_consensus(selected, space), *listed, *points[order[: 20 * _LUCKY]]]
+def candidates(
+    points: Array, rows: Floats, blur: Floats, space: Space, incumbent: Array | None, trusted: bool
+) -> Array:
+    """Distinct points, the likeliest first: the consensus of ``points``, then single ones.
+
+    ``blur`` is the noise in each constraint. It lets infeasible points look best, so there is then
+    a consensus for each of several margins. A ``trusted`` incumbent comes first.
+    """
+    listed = []
+    for margin in _MARGINS if blur.any() else [0]:
+        values = feasible_first(rows + margin * blur)
+        order = values.argsort(kind="stable")[: np.count_nonzero(values < np.inf)]
+        listed.append(_consensus(points[order[: 1 + int(_SELECTED * len(order))]], space))
+    if incumbent is not None:
+        listed.insert(0 if trusted else len(listed), incumbent)
+    listed += list(points[order[: 20 * _LUCKY]])
     return np.array(list({point.tobytes(): point for point in listed}.values())[: 2 + _LUCKY])
 
 
@@ -61,22 +69,22 @@ def _consensus(points: Array, space: Space) -> Array:
 
 
 def race(
-    rivals: Array, allowance: int, spend: Callable[[Array], Steps[Array, Floats, Floats]]
+    rivals: Array,
+    blur: Floats,
+    allowance: int,
+    spend: Callable[[Array], Steps[Array, Floats, Floats]],
 ) -> Steps[Array, Floats, Array]:
     """The first of ``rivals``, unless another proves better within ``allowance`` evaluations."""
     rivals, draws = rivals[: max(1, allowance // 2)], None
-    for rounds in range(_ROUNDS, 0, -1):
+    for rounds in range(1 if blur.any() else _ROUNDS, 0, -1):
         each = min(max(allowance // rounds // len(rivals), 2), allowance // len(rivals))
         if len(rivals) == 1 or not each:
             break
         values = yield from spend(np.tile(rivals, (each, 1)))
         allowance, new = allowance - len(values), values.reshape(each, len(rivals), -1)
-        draws = (
-            new
-            if draws is None or draws.shape != (len(draws), *new.shape[1:])
-            else np.concatenate((draws, new))
-        )
-        means, objective = ranks(mean_rows(draws)), draws[..., 0]
+        draws = new if draws is None else np.concatenate((draws, new))
+        means = feasible_first(mean_rows(draws) + _SAFETY * blur / len(draws) ** 0.5)
+        objective = draws[..., 0]
         usable = np.isfinite(objective)
         with np.errstate(all="ignore"):
             spreads = np.where(usable, objective - mean_rows(objective), 0) ** 2

@@ -72,6 +72,9 @@ class TSP(Problem):
 
     kind, measure, _smallest = "tsp", "length", 32
 
+    #: Whether `from_table` took columns of other names for the coordinates.
+    guessed = False
+
     def __init__(
         self,
         coordinates: ArrayLike | None = None,
@@ -106,13 +109,9 @@ class TSP(Problem):
 
         table = read_table(table)
         axes, metric = _axes(table)
-        assumed = (
-            []
-            if axes[0].casefold() in ("x", "lat", "latitude")
-            else [f"The coordinates are taken from {axes}."]
-        )
         problem = cls(table.numbers(axes), metric=metric)
-        problem.notes = table.notes + assumed
+        problem.guessed = axes[0].casefold() not in ("x", "lat", "latitude")
+        problem.notes = table.notes + [f"The coordinates are taken from {axes}."] * problem.guessed
         return problem
 
     def __repr__(self) -> str:
