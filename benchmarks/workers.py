@@ -52,7 +52,7 @@ def busy_share(space, workers, budget=1600):
 def task_cost(workers, count=600):
     """Milliseconds of this process's CPU for each task of one point."""
     method, start = fenbu.methods.CMAES(population=100), time.process_time()
-    wall(lambda x: time.sleep(0.002) or x @ x, BOX, method, count, workers=workers)
+    wall(lambda x: time.sleep(0.025) or x @ x, BOX, method, count, workers=workers)
     return 1e3 * (time.process_time() - start) / count
 
 

@@ -49,7 +49,7 @@ def every_model(table, g, log_prior, forced=()):
         terms = {*forced, *itertools.compress(free, marks)}
         used = np.isin(owners, list(terms))
         x = ((design - design.mean(axis=0)) / units)[:, used]
-        if np.linalg.matrix_rank(x) < used.sum():
+        if used.any() and np.linalg.matrix_rank(x) < used.sum():
             continue
         inverse = np.zeros((len(used), len(used)))
         inverse[np.ix_(used, used)] = np.linalg.inv(x.T @ x) / np.outer(units[used], units[used])

@@ -1,5 +1,7 @@
 import itertools
 import math
+from importlib import import_module
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -62,7 +64,13 @@ def random_problem(rng):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_against_pyagrums_influence_diagrams(rng):
     import pyagrum
-    from pyagrum import influence_diagram
+
+    # Releases that accept an older NumPy have these at the top level.
+    influence_diagram = (
+        import_module("pyagrum.influence_diagram")
+        if find_spec("pyagrum.influence_diagram")
+        else pyagrum
+    )
 
     def best(prior, gains, likelihood):
         diagram = influence_diagram.InfluenceDiagram()

@@ -1,6 +1,5 @@
 import io
 import math
-import os
 import signal
 import subprocess
 import sys
@@ -74,7 +73,7 @@ def test_ctrl_c_carries_the_run_so_far():
 
     def f(x):
         if len(values) == 17:
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.default_int_handler(signal.SIGINT, None)
         values.append(sphere(x))
         return values[-1]
 

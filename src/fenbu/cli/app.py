@@ -1,5 +1,7 @@
 """The list of commands, and how each one ends."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -47,6 +49,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input exits with 2 and Ctrl-C with 130, each without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a label's letters, or ±.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make so many objects that collecting them, now and at exit, slows a small job.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     notes = logging.getLogger("fenbu")
     notes.handlers[:], notes.propagate = [logging.StreamHandler()], False
     notes.setLevel(logging.INFO)

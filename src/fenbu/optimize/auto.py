@@ -18,7 +18,7 @@ from fenbu.spaces import Space
 
 # A local descent needs few points at a time. On workers, a broad run of CMA-ES fills its batches to
 # this share of the width. More would keep them busier, and slow the descent down.
-_LEAST_SHARE = 0.6
+_LEAST_SHARE = 2 / 3
 
 # That run has a full covariance up to this many variables.
 _FULL = 100
@@ -45,5 +45,5 @@ class Auto:
 def _broad_run(space: Space, rng: Generator, context: Context) -> Search:
     real = CMAES() if space.dimension <= _FULL else SepCMAES()
     method = real if space.kind == "real" else MixedCMAES()
-    population = max(method.base_population(space), context.current().width)
+    population = max(method.base_population(space), 2 * context.current().width)
     return method.run(space, rng, Context(), population, 1.0)

@@ -30,7 +30,10 @@ P = ParamSpec("P")
 _VECTORIZED_WIDTH = 64
 
 # Workers wait for each other only at the end of a batch, so a batch has this many points for each.
-_POINTS_PER_WORKER = 5
+_POINTS_PER_WORKER = 6
+
+# With no journal or timeout to watch each one, evaluations up to these seconds travel in groups.
+_UNWATCHED = 0.02
 
 # Without a budget or time limit, a run gives up after this many evaluations per variable bring no
 # improvement. A target says that better values exist, so the run waits longer for them.
@@ -100,6 +103,8 @@ def _optimize(
     deadline, open_ended = monotonic() + seconds, budget is None and seconds == math.inf
     domain, search = Space(space, x0), resolve(method)
     job = Job(f, constraints, domain, checks.flag("vectorized", vectorized), skip)
+    if checkpoint is None and timeout is None:
+        job = replace(job, quick=_UNWATCHED)
     budget = None if budget is None else checks.whole("budget", budget)
     alone = Plan(budget, width=1, elastic=False, restart=not open_ended or target is not None)
     kind = constraints is not None, checks.flag("noisy", noisy)
@@ -139,7 +144,7 @@ def _with_workers(
         from fenbu.optimize.evaluation.pools import open_pool  # loky is slow to import.
 
         stack.callback((pool := open_pool(workers, job, timeout)).close)
-        count, spread = pool.count, Workers(pool, job.vectorized)
+        count, spread = pool.count, Workers(pool, job)
         task = replace(task, client=pool.client)
     if job.vectorized or is_compiled(job.f, task.space.is_array):
         plan = task.plan._replace(width=_VECTORIZED_WIDTH * count, elastic=count == 1)

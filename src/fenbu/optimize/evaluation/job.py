@@ -21,7 +21,7 @@ from fenbu.spaces import Space
 #: A function of the objective's argument, or True if the objective returns them too.
 Constraints: TypeAlias = Callable[[Any], Any] | Literal[True] | None
 
-#: Only evaluations quicker than this many seconds are sent to a worker, or committed, in groups.
+#: Only evaluations quicker than this many seconds are committed in groups.
 QUICK = 1e-3
 
 
@@ -114,6 +114,7 @@ class Job:
     space: Space  # It travels with the functions, so that choices stay the objects that they know.
     vectorized: bool
     skip: bool
+    quick: float = QUICK  # Evaluations under this many seconds go to a worker in groups.
 
     def __call__(self, points: Array) -> list[Outcome]:
         """The outcomes of the first points. A slow one is reported without waiting for the rest."""
@@ -122,7 +123,7 @@ class Job:
         outcomes = []
         for x in self.space.arguments(points):
             outcomes.append(outcome := self.one(x))
-            if outcome.seconds >= QUICK or outcome.fault:
+            if outcome.seconds >= self.quick or outcome.fault:
                 break
         return outcomes
 

@@ -4,9 +4,11 @@ import math
 import os
 import sys
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import lru_cache, partial
+from time import monotonic
 from typing import Any
 
 import cloudpickle
@@ -19,7 +21,7 @@ from fenbu.optimize.evaluation.job import Job, Outcome, described
 from fenbu.optimize.evaluation.processes import Parcel, abandon, isolated
 
 # Seconds of work that are kept waiting on a cluster for each of its threads.
-_ROUND_TRIP = 0.3
+_ROUND_TRIP = 0.12
 
 
 class Pool:
@@ -80,11 +82,22 @@ class _Cluster(Pool):
         client.wait_for_workers(1)
         # No worker's death must take the job with it, so the scheduler keeps it.
         self._parcel = client.submit(Parcel, *_parcel(job, timeout, 1, None))
-        super().__init__(client.get_executor(pure=False), isolated, sum(client.nthreads().values()))
+        self._threads: dict[str, int] = client.nthreads()
+        self._homes: dict[Future[Any], str] = {}
+        self._census = monotonic() + 1  # When to ask again which workers there are.
+        super().__init__(client.get_executor(), isolated, sum(self._threads.values()))
         self.client, self.losses = client, (KilledWorker,)
 
     def _start(self, points: Array) -> "Future[list[Outcome]]":
-        return self._executor.submit(isolated, self._parcel, points)
+        """Left to itself, Dask heaps tasks on the worker that holds the parcel."""
+        if not self._open and monotonic() > self._census:
+            self._threads, self._census = self.client.nthreads() or self._threads, monotonic() + 1
+        self._homes = {task: home for task, home in self._homes.items() if not task.done()}
+        loads = Counter(self._homes.values())
+        home = min(self._threads, key=lambda worker: (loads[worker] + 1) / self._threads[worker])
+        executor = self.client.get_executor(pure=False, workers=[home], allow_other_workers=True)
+        self._homes[future := executor.submit(isolated, self._parcel, points)] = home
+        return future
 
     def window(self, seconds: float) -> float:
         """Tasks that wait on the cluster hide the round trip, but cannot be taken back."""

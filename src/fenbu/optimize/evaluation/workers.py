@@ -11,20 +11,20 @@ from fenbu.arrays import Array
 from fenbu.checks import brief
 from fenbu.errors import ObjectiveError
 from fenbu.optimize.evaluation.batches import Finished
-from fenbu.optimize.evaluation.job import QUICK, Lost, Outcome, described
+from fenbu.optimize.evaluation.job import Job, Lost, Outcome, described
 
 if TYPE_CHECKING:
     from fenbu.optimize.evaluation.pools import Pool
 
 # Quick evaluations go to a worker in groups that take up to this many seconds.
-_GROUP_SECONDS = 0.05
+_GROUP_SECONDS = 0.06
 
 
 class Workers:
     """Evaluates batches on ``pool``."""
 
-    def __init__(self, pool: "Pool", vectorized: bool) -> None:
-        self._pool, self._vectorized = pool, vectorized
+    def __init__(self, pool: "Pool", job: Job) -> None:
+        self._pool, self._job = pool, job
         self._seconds = math.inf  # A running mean over the evaluations.
 
     def outcomes(self, points: Array, stopped: Callable[[], bool]) -> Iterator[Finished]:
@@ -52,9 +52,13 @@ class Workers:
 
     def _group_size(self, count: int) -> int:
         even = max(1, math.ceil(count / self._pool.count))
-        if self._vectorized:
+        if self._job.vectorized:
             return even
-        return 1 if self._seconds >= QUICK else min(even, int(_GROUP_SECONDS / self._seconds))
+        return (
+            1
+            if self._seconds >= self._job.quick
+            else min(even, int(_GROUP_SECONDS / self._seconds))
+        )
 
     def _submit(self, points: Array, group: range) -> "Future[list[Outcome]]":
         try:
