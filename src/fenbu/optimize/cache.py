@@ -12,6 +12,9 @@ from fenbu.spaces import Space
 # A search is stuck once it has long asked for more than this many known points per new one.
 _HITS_PER_NEW_POINT = 50
 
+# Past this many points the table takes its full size, so memory is the same for any longer run.
+_SMALL = 50_000
+
 
 class Cache:
     """A hash table from 64-bit fingerprints of points to values. When full, it starts afresh.
@@ -27,13 +30,14 @@ class Cache:
 
     def _make_room(self, count: int) -> None:
         """A table that grows with the run stays in the processor's cache for longer."""
-        keys, values = self._keys, self._values
-        if min(self.size + count, self._space.cardinality) > limits.CACHED_POINTS:
-            keys, self.size = keys[:0], 0
-        self._capacity = max(count, min(max(4 * (self.size + count), 1024), limits.CACHED_POINTS))
-        slots = 1 << (self._capacity * 4 // 3).bit_length()
-        self._keys, self._values = np.zeros(slots, np.uint64), np.zeros(slots)
-        _move(keys, values, self._keys, self._values)
+        keys, values, needed = self._keys, self._values, self.size + count
+        if min(needed, self._space.cardinality) > limits.CACHED_POINTS:
+            keys[:], self.size = 0, 0
+        wanted = max(4 * needed, 1024) if needed < _SMALL else max(count, limits.CACHED_POINTS)
+        self._capacity = max(self._capacity, count, min(wanted, limits.CACHED_POINTS))
+        if (slots := 1 << (self._capacity * 4 // 3).bit_length()) > len(keys):
+            self._keys, self._values = np.zeros(slots, np.uint64), np.zeros(slots)
+            _move(keys, values, self._keys, self._values)
 
     def remember(self, points: Array, values: Floats) -> None:
         """Enter the first of ``points``, as many as leave room for others."""

@@ -75,23 +75,21 @@ def _donate(
         full = count + lanes
         while count < full and turns[k] < len(spans):
             cluster, first = plan[k, turns[k], 0], plan[k, turns[k], 1]
-            moved = members[spans[cluster, 0] : spans[cluster, 1]]
-            donor = _differing_donor(points[k], donors, moved, first, tries)
+            start, stop = np.uint64(spans[cluster, 0]), np.uint64(spans[cluster, 1])
             turns[k] += 1
-            if donor >= 0:
-                for j in range(points.shape[1]):
-                    trials[count, j] = points[k, j]
-                for j in moved:
-                    trials[count, j] = donors[donor, j]
-                owners[count], count = k, count + 1
+            # The trial is made first and compared on the way, which spares unpredictable branches.
+            # Unsigned indices spare the test for negative ones.
+            row, own, donor = np.uint64(count), np.uint64(k), np.uint64(first)
+            for j in range(points.shape[1]):
+                trials[row, j] = points[own, j]
+            for _ in range(tries):
+                differs = False
+                for m in range(start, stop):
+                    i = np.uint64(members[m])
+                    trials[row, i] = donors[donor, i]
+                    differs |= donors[donor, i] != points[own, i]
+                if differs:
+                    owners[count], count = k, count + 1
+                    break
+                donor = np.uint64(np.int64(donor) + 1 if donor + 1 < len(donors) else 0)
     return count
-
-
-@kernel
-def _differing_donor(point: Array, donors: Array, moved: Ints, donor: int, tries: int) -> int:
-    for _ in range(tries):
-        for j in moved:
-            if donors[donor, j] != point[j]:
-                return donor
-        donor = donor + 1 if donor + 1 < len(donors) else 0
-    return -1
