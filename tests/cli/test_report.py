@@ -162,3 +162,12 @@ def test_compare_ranks_methods_and_draws_them(tmp_path, capsys):
     assert "needs a budget" in capsys.readouterr().err
     main(["run", str(problem), "--budget", "600", "--report", str(tmp_path / "out.html")])
     assert "Learnt dependencies" in (tmp_path / "out.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "space", [Binary(9), Real(0, 1, 2), fenbu.Permutation(6), {"a": Real(0, 1), "b": Binary()}]
+)
+def test_every_kind_of_space_has_methods_to_compare(space):
+    found = fenbu.compare(lambda x: 1.0, space, seeds=1, budget=5)
+    assert len(found.rows) > 1
+    assert {row["median"] for row in found.rows} == {1}

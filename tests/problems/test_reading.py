@@ -141,7 +141,8 @@ def test_one_of_several_instances_is_chosen_by_name_or_number(tmp_path):
     ],
 )
 def test_a_table_of_coordinates(text, saved):
-    assert read(saved(text, "towns.csv")).coordinates.tolist() == [[0, 0], [3, 4], [3, 0]]
+    kind = None if "X" in text else "tsp"  # Columns of other names could be anything.
+    assert read(saved(text, "towns.csv"), kind).coordinates.tolist() == [[0, 0], [3, 4], [3, 0]]
 
 
 @pytest.mark.parametrize("text", ["0 0\n3  4\n3 0\n", "1 0 0\n2 3 4\n3 3 0\n"])

@@ -23,7 +23,6 @@ _USUAL = {
     "discrete": ("auto", "umda", "boa", "gomea", "p3"),
     "real": ("auto", "cma-es", "sep-cma-es", "amalgam", "umda"),
     "permutation": ("auto", "edge-histogram", "node-histogram", "plackett-luce", "gomea"),
-    "mixed": ("auto", "mixed-cma-es"),
 }
 
 
@@ -102,7 +101,7 @@ def compare(
     if options.get("checkpoint") is not None:
         raise InputError("A checkpoint holds one run, and a comparison makes many. Leave it out.")
     first, x0 = checks.whole("seed", seed, least=0), options.get("x0")
-    chosen = _USUAL[Space(space, x0).kind] if methods is None else methods
+    chosen = _usual(Space(space, x0)) if methods is None else methods
     listed = [chosen] if isinstance(chosen, str) else chosen
     named = dict(listed) if isinstance(listed, Mapping) else {str(m): m for m in listed}
     if not named:
@@ -116,3 +115,9 @@ def compare(
         results[name] = [optimize(f, space, method, seed=s, **options) for s in runs]
         seconds[name] = (perf_counter() - start) / len(runs)
     return Comparison(results, seconds, bool(maximize))
+
+
+def _usual(space: Space) -> Iterable[str] | Mapping[str, str | Method]:
+    from fenbu.optimize.mixed.strategy import MixedCMAES  # Imports Numba.
+
+    return _USUAL.get(space.kind) or {"auto": "auto", "MixedCMAES": MixedCMAES()}

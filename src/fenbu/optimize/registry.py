@@ -40,7 +40,6 @@ METHODS = {
     "cma-es": Entry("CMAES", ("real",)),
     "lq-cma-es": Entry("ScreenedCMAES", ("real",)),
     "sep-cma-es": Entry("SepCMAES", ("real",)),
-    "mixed-cma-es": Entry("MixedCMAES", ("mixed",)),
     "edge-histogram": Entry("EHBSA", ("permutation",)),
     "node-histogram": Entry("NHBSA", ("permutation",)),
     "mallows": Entry("MallowsEDA", ("permutation",)),
