@@ -20,6 +20,10 @@ _SMALL, _SLOW = 10.0, 5.0
 # so that the search does not converge before the multipliers have.
 _HASTE, _FAR = 1.5, 1.0
 
+# It shrinks by the same factor while its term varies this many times as much as the objective does.
+# The search would stall against such a wall.
+_WALL = 3.0
+
 # A generation this many times as spread out as the last is taken for a restart.
 _RESTART = 100.0
 
@@ -90,7 +94,11 @@ class Lagrangian:
         active = excess * penalties > -self._multipliers
         self._multipliers = (self._multipliers + _DAMPING * penalties * excess).clip(0, 1e150)
         change = np.where(weak, self._factor**0.25, 1 / self._factor)
-        change[np.abs(excess) > _FAR * rows[:, 1:].std(axis=0)] = _HASTE
+        spread = rows.std(axis=0)
+        change[np.abs(excess) > _FAR * spread[1:]] = _HASTE
+        wall = penalties * spread[1:] ** 2 > _WALL * spread[0]
+        wall &= (rows[:, 1:] + self._insets > 0).any(axis=0)
+        change[wall], active = 1 / _HASTE, active | wall
         self._penalties = np.where(active, penalties * change, penalties).clip(1e-100, 1e100)
         self._insets = 0.8 * self._insets + 0.2 * _INSET * better[:, 1:].std(axis=0)
         self._centre = centre
