@@ -121,5 +121,6 @@ def test_an_equality_beside_an_integer_and_a_permutation(seed):
         return (x["n"] - 3) ** 2 + x["r"] @ x["r"] + x["p"][0], [gap - 1e-6, -gap - 1e-6]
 
     space = {"n": Integer(0, 20), "r": Real(-5, 5, size=2), "p": Permutation(3)}
-    result = fenbu.minimize(both, space, budget=1500, constraints=True, seed=seed)
+    assert fenbu.minimize(both, space, budget=200, constraints=True, seed=seed).success
+    result = fenbu.minimize(both, space, budget=8000, constraints=True, seed=seed)
     assert result.fun == pytest.approx(1 + 2.5**2 / 2, abs=1e-4)

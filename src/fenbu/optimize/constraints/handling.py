@@ -16,7 +16,7 @@ from fenbu.optimize.constraints.sqp import descend
 from fenbu.optimize.islands.method import Islands
 from fenbu.optimize.method import Context, Method, Search, mapped, relayed
 from fenbu.optimize.mixed.strategy import MixedCMAES
-from fenbu.optimize.phases import metered
+from fenbu.optimize.phases import Pausable, metered
 from fenbu.optimize.registry import resolve
 from fenbu.optimize.restarts import BIPOP, IPOP
 from fenbu.spaces import Space
@@ -33,6 +33,9 @@ _ZOOM = 0.05
 # A mixed space opens with descents for this many evaluations a variable. This share of descents
 # start next to the best point.
 _OPENING, _NEARBY = 250, 0.8
+
+# There a descent is dropped if it has not beaten the best point in about this many steps.
+_TRIAL = 6
 
 # Populations double up to this factor, and a run ends after this many generations a variable.
 _GROWTH, _GENERATIONS = 2**7, 150
@@ -99,7 +102,10 @@ class _Alternation:
         space, rng = self._space, self._rng
         discrete = np.flatnonzero(space.columns.arities)
         while credit > 0:
-            credit -= yield from metered(relayed(self._descend(point, context), self._note))
+            rank, descent = self._rank, Pausable(relayed(self._descend(point, context), self._note))
+            credit -= yield from descent.advance(_TRIAL * (2 + len(self._real)))
+            if self._rank < rank or not len(discrete):
+                credit -= yield from descent.advance(np.inf)
             point = space.sample(1, rng)[0]
             if len(discrete) and rng.random() < _NEARBY:
                 j, other, point = rng.choice(discrete), point, self._best.copy()
