@@ -33,6 +33,11 @@ def whole(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def generator(seed: Any) -> "np.random.Generator":
+    """The random numbers of a user's ``seed``. None gives new ones each time."""
+    return np.random.default_rng(None if seed is None else whole("seed", seed, least=0))
+
+
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """``value`` as a float from ``low`` to ``high``, both included."""
     if not (is_number(value) and low <= value <= high):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numpy.random import Generator
 
 from fenbu import checks, limits
@@ -60,6 +59,5 @@ class Directed(Named):
 
 
 def generator(seed: Any) -> Generator:
-    """The random numbers of a user's ``seed``. None gives new ones each time."""
-    fresh = seed is None or isinstance(seed, Generator)
-    return np.random.default_rng(seed if fresh else checks.whole("seed", seed, 0))
+    """`checks.generator`, or the user's own."""
+    return seed if isinstance(seed, Generator) else checks.generator(seed)

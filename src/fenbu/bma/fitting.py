@@ -61,7 +61,7 @@ def fit(
     """
     checks.one_of("method", method, ("auto", "enumerate", "mcmc"))
     tolerance = checks.positive("tolerance", tolerance, 0.5)
-    rng = np.random.default_rng(None if seed is None else checks.whole("seed", seed, least=0))
+    rng = checks.generator(seed)
     drop = checks.flag("drop_incomplete", drop_incomplete)
     design = Design(read_table(table), target, columns, ignore, forced, drop)
     size = int(design.starts[-1])

@@ -11,6 +11,7 @@ from cyclopts import Parameter
 
 from fenbu import checks
 from fenbu.cli.output import print_json
+from fenbu.cli.reading import Switch
 from fenbu.errors import InputError, Interrupted
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def solve(
     target: str | None = None,
     hidden: Annotated[list[int] | None, Parameter(consume_multiple=True, negative=())] = None,
     loss: str | None = None,
-    json: Annotated[bool, Parameter(negative=())] = False,
+    json: Switch = False,
 ) -> None:
     """Solve a routing, scheduling, packing or knapsack instance, or train a small network.
 

@@ -49,7 +49,7 @@ def fit(
     most = checks.whole("max_components", max_components)
     most = checks.whole("n_clusters", n_clusters) if exactly else most
     limits.require(most, limits.MIXTURE_COMPONENTS, "components", "Ask for fewer.")
-    rng = np.random.default_rng(None if seed is None else checks.whole("seed", seed, least=0))
+    rng = checks.generator(seed)
 
     encoding = Encoding(data, numeric, categorical)
     rows = fitted = encoding.rows(data)

@@ -5,8 +5,6 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from fenbu import checks
 from fenbu.errors import FenbuError, InputError
 from fenbu.optimize.asktell import Optimizer, optimizer
@@ -47,7 +45,7 @@ class Sampler(BaseSampler):
         noisy: bool = False,
     ) -> None:
         self._options = {"method": resolve(method), "budget": None, "width": width, "noisy": noisy}
-        self._rng = np.random.default_rng(None if seed is None else checks.whole("seed", seed, 0))
+        self._rng = checks.generator(seed)
         self._random = RandomSampler(int(self._rng.integers(2**31)))
         self._budget, self._lock = budget, threading.Lock()
         self._search: _Search | None = None

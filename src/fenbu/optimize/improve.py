@@ -11,7 +11,7 @@ from numpy.random import Generator
 from fenbu.arrays import Array, Floats
 from fenbu.checks import brief
 from fenbu.errors import InputError, ObjectiveError
-from fenbu.optimize.method import Context, Method, Search
+from fenbu.optimize.method import Context, Method, Search, relayed
 from fenbu.optimize.registry import resolve
 from fenbu.spaces import Space
 
@@ -49,7 +49,7 @@ class Improved:
             self.improve.require_space(space)
         hook = _Hook(self.improve, space, rng)
         inner = replace(context, evaluated=hook.evaluated)
-        return hook.around(resolve(self.method).search(space, rng, inner))
+        return relayed(resolve(self.method).search(space, rng, inner), hook.step)
 
 
 class _Hook:
@@ -61,15 +61,9 @@ class _Hook:
     def evaluated(self, batch: Array) -> Array:
         return self._points if batch is self._batch else batch
 
-    def around(self, search: Search) -> Search:
-        values: Any = None
-        while True:
-            try:
-                self._batch = search.send(values)
-            except StopIteration as end:
-                return str(end.value)
-            self._points = np.empty(self._batch.shape, self._space.dtype)
-            values = yield from self._apply() if len(self._batch) else self._called()
+    def step(self, batch: Array) -> Steps[Array, Floats, Floats]:
+        self._batch, self._points = batch, np.empty(batch.shape, self._space.dtype)
+        return self._apply() if len(batch) else self._called()
 
     def _searched(self) -> Steps[Array, Floats, Floats]:
         """Each point is evaluated at once, so that a run that is stopped has lost little work."""

@@ -83,9 +83,7 @@ def facts(run: Checkpoint) -> dict[str, str]:
 def best_points(run: Checkpoint, count: int = _POINTS) -> list[list[str]]:
     """A row for the value and for each variable, and a column for each of the best points."""
     signed = run.values * (1 if run.goal == "minimize" else -1)
-    broken = (
-        np.zeros(len(signed)) if run.constraints is None else run.constraints.clip(0).sum(axis=1)
-    )
+    broken = run.violations()
     order = np.lexsort((signed, broken))
     order = order[~np.isnan(signed + broken)[order]][:count]
     values, xs = run.values[order].tolist(), list(run.space.arguments(run.points[order]))

@@ -78,9 +78,7 @@ def marginal_rows(run: Checkpoint) -> tuple[list[str], Floats]:
     """
     columns, points = run.space.columns, run.points
     ranks = np.nan_to_num(run.values * (1 if run.goal == "minimize" else -1), nan=np.inf)
-    broken = (
-        np.zeros(len(ranks)) if run.constraints is None else run.constraints.clip(0).sum(axis=1)
-    )
+    broken = run.violations()
     stretches = np.array_split(np.arange(len(points)), max(1, min(_STRETCHES, len(points) // 15)))
     better = [s[np.lexsort((ranks[s], broken[s]))[: 1 + len(s) // 3]] for s in stretches]
     orders = {j for span in run.space.permutations for j in range(span.start, span.stop)}

@@ -16,7 +16,7 @@ from fenbu.optimize.constraints.sqp import descend
 from fenbu.optimize.islands.method import Islands
 from fenbu.optimize.method import Context, Method, Search, mapped, relayed
 from fenbu.optimize.mixed.strategy import MixedCMAES
-from fenbu.optimize.phases import Pausable, metered
+from fenbu.optimize.phases import Pausable, metered, translated
 from fenbu.optimize.registry import resolve
 from fenbu.optimize.restarts import BIPOP, IPOP
 from fenbu.spaces import Space
@@ -122,12 +122,12 @@ class _Alternation:
         box, widths = np.array([space.low, space.high]), np.subtract(*space.region[::-1])
         lanes = 1 if context.elastic else context.width
 
-        def step(parts: Floats) -> Steps[Floats, Floats, Floats]:
+        def embed(parts: Floats) -> Floats:
             points = np.tile(start, (len(parts), 1))
             points[:, real] = parts
-            return (yield points)
+            return points
 
-        return relayed(descend(start[real], box[:, real], widths[real], lanes), step)
+        return translated(descend(start[real], box[:, real], widths[real], lanes), embed)
 
     def _note(self, points: Floats) -> Steps[Floats, Floats, Floats]:
         rows = yield points

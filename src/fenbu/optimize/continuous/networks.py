@@ -12,8 +12,7 @@ from fenbu.bayesnet.trees import chain
 from fenbu.stats.dataset import Dataset
 from fenbu.stats.moments import LEAST_RESIDUAL
 
-# Moves for each variable in one generation; the next goes on from there. Without a limit, rounding
-# could keep a climb going for ever once the population is nearly flat.
+# Moves for each variable in one generation, which bounds its time; the next goes on from there.
 _MOVES = 2
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fenbu.arrays import Floats
 from fenbu.errors import CheckpointError
 from fenbu.files import PathLike, as_path, write_whole
 from fenbu.optimize.evaluation.batches import Batches
@@ -71,6 +72,12 @@ class Checkpoint:
         run.recall(self.points[earlier:], rows[earlier:], counted=True)
         run.reason = "the checkpoint ends here"
         return run.result()
+
+    def violations(self) -> Floats:
+        """By how much each point's constraints exceed zero, in all; NaN where they failed."""
+        if self.constraints is None:
+            return np.zeros(len(self.values))
+        return self.constraints.clip(0).sum(axis=1)
 
     @property
     def model(self) -> dict[str, Any]:
